@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use lakekey_core::enrich::{
     NullInArray, NullPartition, OnBad, OutputKey, OutputTimestamp, Tombstones, UnsafePaths, Unwrap,
 };
-use lakekey_core::table::hudi::SurrogateKey;
+use lakekey_core::table::hudi::{SurrogateKey, Writer};
 use serde::Deserialize;
 
 use super::de::Deferred;
@@ -64,6 +64,7 @@ pub(super) struct Registry {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Hudi {
     pub version: Option<String>,
+    pub writer: Writer,
     pub jvm_timezone: Option<String>,
     pub properties: Vec<String>,
     pub table: Option<String>,

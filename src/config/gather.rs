@@ -27,6 +27,7 @@ pub(super) fn hudi(table: &file::Hudi, folder: &Path) -> Result<hudi::Settings, 
     options.extend(table.options.clone());
     Ok(hudi::Settings {
         version,
+        writer: table.writer,
         jvm_timezone: filled(table.jvm_timezone.clone()),
         options,
         table: filled(table.table.clone())

@@ -19,6 +19,7 @@ mod release;
 mod review;
 mod table;
 mod timestamp;
+mod writer;
 mod writer_settings;
 
 use std::collections::BTreeMap;
@@ -46,6 +47,7 @@ use release::{OneField, Release};
 pub use review::Finding;
 use timestamp::JvmZone;
 pub(crate) use timestamp::implausible_date;
+pub use writer::Writer;
 use writer_settings::WriterSettings;
 
 /// Parquet's setting, which Hadoop's configuration holds and not Hudi's.
@@ -54,6 +56,7 @@ const OLD_LISTS: &str = "parquet.avro.write-old-list-structure";
 #[derive(Clone, Default)]
 pub struct Settings {
     pub version: String,
+    pub writer: Writer,
     pub jvm_timezone: Option<String>,
     /// The writer's options, from all their sources.
     pub options: BTreeMap<String, String>,

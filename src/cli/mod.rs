@@ -49,6 +49,8 @@ enum Command {
     Audit(commands::audit::Args),
     /// Test the settings against the brokers, topics, registry, schemas and contract
     Check(commands::check::Args),
+    /// Print the options that a lake writer needs for this output, as a properties file
+    WriterConfig(commands::writer_config::Args),
     /// Show dead letters, or send them through the enricher again
     #[command(subcommand)]
     Dlq(commands::dlq::Command),
@@ -82,6 +84,7 @@ impl Command {
             Self::Keys(args) => commands::keys::execute(&args, extensions),
             Self::Audit(args) => commands::audit::execute(&args, extensions),
             Self::Check(args) => commands::check::execute(&args, extensions),
+            Self::WriterConfig(args) => commands::writer_config::execute(&args, extensions),
             Self::Dlq(command) => commands::dlq::execute(&command, extensions),
             Self::Contract(command) => commands::contract::execute(&command, extensions),
             Self::Health(args) => commands::health::execute(&args),

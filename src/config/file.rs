@@ -14,8 +14,8 @@ use serde::Deserialize;
 use super::de::Deferred;
 use super::parts::{Guarantee, MissingTopic, OnLostOffsets};
 use super::values::{
-    Address, Count, HeaderName, InstantMs, RoutingChoice, Share, Span, Switch, TopicName,
-    TopicOrTemplate,
+    Address, Count, FieldName, HeaderName, InstantMs, OutputValue, RoutingChoice, Share, Span,
+    Switch, TopicName, TopicOrTemplate,
 };
 
 /// librdkafka's properties.
@@ -42,6 +42,7 @@ pub(super) struct Input {
     pub topics: Vec<Deferred<TopicName>>,
     pub group: Deferred<String>,
     pub unwrap: Unwrap,
+    pub reader_schema: Option<String>,
     pub tombstones: Deferred<Tombstones>,
     pub on_lost_offsets: Deferred<OnLostOffsets>,
     pub kafka: Properties,
@@ -88,6 +89,10 @@ pub(super) struct Output {
     pub routing: RoutingChoice,
     pub spread: Option<Count<1, 100_000>>,
     pub key: Deferred<OutputKey>,
+    pub value: OutputValue,
+    pub key_field: Option<FieldName>,
+    pub path_field: Option<FieldName>,
+    pub offset_field: Option<FieldName>,
     pub guarantee: Deferred<Guarantee>,
     pub record_key_header: Deferred<HeaderName>,
     pub partition_path_header: Deferred<HeaderName>,

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use lakekey_core::enrich::{self, Policy};
-use lakekey_core::table::hudi;
+use lakekey_core::avro::files::{self, FileError};
+use lakekey_core::enrich::{self, Policy, ReaderSchema};
+use lakekey_core::table::hudi::{self, KeyedFields};
 
 use super::de::Deferred;
 use super::expand::label;
 use super::file::{self, File, Properties};
-use super::values::Switch;
+use super::values::{FieldName, OutputValue, Switch};
 use super::{DeadLetterConfig, InputConfig, OutputConfig, PlannedOutput};
 use crate::error::Error;
 use crate::store::table_files;
@@ -39,9 +40,35 @@ pub(super) fn hudi(table: &file::Hudi, folder: &Path) -> Result<hudi::Settings, 
     })
 }
 
+/// `[input] reader_schema`, with the file that it names read in.
+pub(super) fn reader_schema(input: &file::Input, folder: &Path) -> Result<ReaderSchema, String> {
+    let path = match input.reader_schema.as_deref() {
+        None | Some("" | "writer") => return Ok(ReaderSchema::Writer),
+        Some("latest") => return Ok(ReaderSchema::Latest),
+        Some(path) => folder.join(path),
+    };
+    let file = std::fs::File::open(&path).map_err(FileError::from);
+    (file.and_then(files::read_schema).map(ReaderSchema::Fixed)).map_err(|error| {
+        format!(
+            "`reader_schema` in [input] must be writer, latest or the path of an .avsc file: {}: {error}",
+            path.display()
+        )
+    })
+}
+
 /// An empty string, as `${VAR:-}` gives, stands for none.
 fn filled(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
+}
+
+fn keyed_fields(output: &file::Output) -> KeyedFields {
+    let name = |given: &Option<FieldName>, default| given.clone().map_or(default, |name| name.0);
+    let default = KeyedFields::default();
+    KeyedFields {
+        key: name(&output.key_field, default.key),
+        path: name(&output.path_field, default.path),
+        offset: name(&output.offset_field, default.offset),
+    }
 }
 
 /// Reads the settings that one command needs, so that all it lacks can be named at once.
@@ -174,6 +201,7 @@ impl<'a> Gather<'a> {
         })
     }
 
+    /// All but the reader schema, which takes a file.
     pub(super) fn enrich(&mut self) -> enrich::Settings {
         let (input, output) = (&self.file.input, &self.file.output);
         let timestamps = &self.file.timestamps;
@@ -181,6 +209,7 @@ impl<'a> Gather<'a> {
         let millis = |span: Duration| span.as_millis().try_into().unwrap_or(i64::MAX);
         enrich::Settings {
             unwrap: input.unwrap,
+            reader_schema: default.reader_schema,
             tombstones: self.get(&input.tombstones).unwrap_or_default(),
             earliest_ms: (timestamps.earliest.as_ref()).map_or(default.earliest_ms, |ms| ms.0),
             max_ahead_ms: (timestamps.max_ahead.as_ref())
@@ -195,6 +224,7 @@ impl<'a> Gather<'a> {
             spread: output.spread.map_or(default.spread, |count| count.0),
             template: self.get(&output.topic).and_then(|topic| topic.template),
             key: self.get(&output.key).unwrap_or_default(),
+            keyed: (output.value == OutputValue::KeyedRow).then(|| keyed_fields(output)),
             timestamp: self.get(&output.timestamp).unwrap_or_default(),
             record_key_header: (self.get(&output.record_key_header))
                 .map_or(default.record_key_header, |name| name.0),

@@ -14,6 +14,7 @@ mod values;
 
 use std::path::{Path, PathBuf};
 
+use lakekey_core::enrich;
 use lakekey_core::table::hudi::Extensions;
 
 use crate::error::Error;
@@ -22,9 +23,10 @@ use expand::Environment;
 use file::File;
 use gather::Gather;
 pub(crate) use parts::{
-    DeadLetterConfig, Guarantee, InputConfig, MissingTopic, OnLostOffsets, OutputConfig,
-    PipelineConfig, PlannedOutput, SourceConfig, TableConfig, TopicsConfig,
+    DeadLetterConfig, Guarantee, InputConfig, MissingTopic, OnLostOffsets, OutputAddress,
+    OutputConfig, PipelineConfig, PlannedOutput, SourceConfig, TableConfig, TopicsConfig,
 };
+pub(crate) use validate::STREAMER_AND_TRANSACTIONS;
 
 /// A file whose values are all sound. It needs to hold only `[hudi]`.
 pub(crate) struct ConfigFile {
@@ -61,7 +63,10 @@ impl ConfigFile {
         validate::validate(&file)?;
         let table = TableConfig {
             hudi: gather::hudi(&file.hudi, folder)?,
-            enrich: Gather::new(&file, folder).enrich(),
+            enrich: enrich::Settings {
+                reader_schema: gather::reader_schema(&file.input, folder)?,
+                ..Gather::new(&file, folder).enrich()
+            },
         };
         Ok(Self {
             file,
@@ -85,15 +90,16 @@ impl ConfigFile {
         let workers = needs.get(&self.file.workers).map_or(1, |n| n.0 as usize);
         let (kafka, input, registry) = (needs.kafka(), needs.input(), needs.registry());
         let (output, dead_letter) = (needs.output(), needs.dead_letter());
-        let (enrich, contract_topic) = (needs.enrich(), needs.contract_topic());
+        // The table's settings hold defaults for those that are unset.
+        needs.enrich();
+        let contract_topic = needs.contract_topic();
         let listen = needs.get(&self.file.http.listen).map(|address| address.0);
         let ((input, registry), output) = needs.finish(input.zip(registry).zip(output))?;
-        let hudi = self.table.hudi.clone();
         Ok(PipelineConfig {
             workers,
             kafka: self.validated(kafka)?,
             registry,
-            table: TableConfig { hudi, enrich },
+            table: self.table.clone(),
             input,
             output,
             dead_letter,
@@ -153,6 +159,26 @@ impl ConfigFile {
     /// The input topic that sorts first, if the file gives any.
     pub(crate) fn first_topic(&self) -> Option<String> {
         self.gather().input_topics()?.into_iter().next()
+    }
+
+    /// What the file says of the way to the output, which needs none of its secrets.
+    pub(crate) fn output_address(&self) -> OutputAddress {
+        let mut given = self.gather();
+        let brokers = given.kafka().brokers(kafka::Side::Output);
+        let dead_letter = given.dead_letter().map(|config| config.topic);
+        OutputAddress {
+            reserved: dead_letter
+                .into_iter()
+                .chain(given.contract_topic())
+                .collect(),
+            brokers: Some(brokers).filter(|brokers| !brokers.is_empty()),
+            topic: given.get(&self.file.output.topic).map(|topic| topic.text),
+            registry: given
+                .registry()
+                .and_then(|settings| registry::public_url(&settings)),
+            is_transactional: given.get(&self.file.output.guarantee)
+                == Some(Guarantee::ExactlyOnce),
+        }
     }
 
     pub(crate) fn planned_output(&self) -> PlannedOutput {

@@ -159,6 +159,18 @@ pub(crate) struct PlannedOutput {
     pub contract_topic: Option<String>,
 }
 
+/// Where a writer finds the output. The file may leave any part out.
+pub(crate) struct OutputAddress {
+    pub brokers: Option<String>,
+    /// As written: a name, or the text of a template.
+    pub topic: Option<String>,
+    /// Without credentials.
+    pub registry: Option<String>,
+    pub is_transactional: bool,
+    /// The topics that are no output, although a template may match their names.
+    pub reserved: Vec<String>,
+}
+
 pub(super) fn reserved_topics<'a>(
     inputs: &'a [String],
     dead_letter: Option<&'a DeadLetterConfig>,

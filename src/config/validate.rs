@@ -1,12 +1,18 @@
 //! The rules that span several keys. They hold for every command, over what the file gives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+use lakekey_core::table::hudi::{KeyedFields, Writer};
 
 use super::explain::keys_of;
 use super::file::File;
 use super::gather::Gather;
-use super::parts::reserved_topics;
+use super::parts::{Guarantee, reserved_topics};
+
+pub(crate) const STREAMER_AND_TRANSACTIONS: &str = "Hudi Streamer cannot read exactly-once output: \
+    it expects a record at every offset, and fails on transaction markers; use guarantee = \
+    \"at-least-once\"";
 
 pub(super) fn validate(file: &File) -> Result<(), String> {
     let mut given = Gather::new(file, Path::new(""));
@@ -20,7 +26,34 @@ pub(super) fn validate(file: &File) -> Result<(), String> {
             "`{key}` stands below [hudi.options], where it has no effect; move it up under [hudi]"
         ));
     }
+    let guarantee = given.get(&file.output.guarantee);
+    if file.hudi.writer == Writer::Streamer && guarantee == Some(Guarantee::ExactlyOnce) {
+        return Err(format!(
+            "[hudi] writer is \"streamer\", and {STREAMER_AND_TRANSACTIONS}"
+        ));
+    }
+    keyed_fields_apart(file, enrich.keyed)?;
     topics_apart(file, &mut given)
+}
+
+fn keyed_fields_apart(file: &File, fields: Option<KeyedFields>) -> Result<(), String> {
+    let output = &file.output;
+    let is_named =
+        [&output.key_field, &output.path_field, &output.offset_field].map(Option::is_some);
+    let fault = match fields {
+        None if is_named.contains(&true) => "apply only with value = \"keyed-row\"",
+        Some(fields) => {
+            let names = fields.by_setting().map(|(_, name)| name.to_lowercase());
+            if BTreeSet::from(names).len() == is_named.len() {
+                return Ok(());
+            }
+            "must differ"
+        }
+        None => return Ok(()),
+    };
+    Err(format!(
+        "key_field, path_field and offset_field in [output] {fault}"
+    ))
 }
 
 /// A topic with two jobs would feed lakekey its own writes, or mix records of two kinds.

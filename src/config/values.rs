@@ -29,6 +29,7 @@ macro_rules! parsed {
 
 parsed!(TopicName(String) = topic_name);
 parsed!(HeaderName(CString) = header_name);
+parsed!(FieldName(String) = field_name);
 parsed!(Span(Duration) = duration);
 parsed!(InstantMs(i64) = instant_ms);
 parsed!(Share(f64) = share);
@@ -74,6 +75,14 @@ pub(super) enum Switch {
     Off,
 }
 
+#[derive(Clone, Copy, PartialEq, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum OutputValue {
+    #[default]
+    Original,
+    KeyedRow,
+}
+
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum RoutingChoice {
@@ -112,6 +121,16 @@ fn header_name(text: &str) -> Result<CString, &'static str> {
         return Err("that header has another use");
     }
     Ok(name)
+}
+
+fn field_name(text: &str) -> Result<String, &'static str> {
+    let is_letter = |c: char| c.is_ascii_alphabetic() || c == '_';
+    if !text.starts_with(is_letter) || !text.chars().all(|c| is_letter(c) || c.is_ascii_digit()) {
+        return Err("expected an Avro name, of letters, digits and _, that starts with no digit");
+    } else if text.to_ascii_lowercase().starts_with("_hoodie_") {
+        return Err("Hudi keeps the names that start with _hoodie_ for itself");
+    }
+    Ok(text.into())
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

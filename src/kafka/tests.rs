@@ -47,7 +47,13 @@ fn a_header_name_that_is_not_utf8_is_passed_on() {
 
     let (odd, ours) = (c"\xff\xfe", c"ours");
     let first = OutputRecord {
-        added_headers: [Some((odd, "kept")), Some((ours, "stale")), None, None, None],
+        added_headers: [
+            Some((odd, b"kept")),
+            Some((ours, b"stale")),
+            None,
+            None,
+            None,
+        ],
         ..OutputRecord::default()
     };
     write(first, None);

@@ -15,6 +15,7 @@ use super::topics::Topics;
 use super::worker::{Worker, WorkerParts};
 use crate::config::{Guarantee, OnLostOffsets};
 use crate::kafka::Produce;
+use crate::registry::KeyedSchemas;
 use crate::time::{Backoff, Clock};
 
 /// What the workers of a pipeline have in common with each other and with the monitor.
@@ -24,6 +25,8 @@ pub(super) struct Directories {
     pub topic_ids: Arc<TopicIds>,
     pub lags: Arc<Lags>,
     pub end_offsets: Option<Arc<EndOffsets>>,
+    /// Set if the output holds keyed rows.
+    pub keyed_schemas: Option<KeyedSchemas>,
     /// Empty outside a replay.
     pub superseded: Arc<Superseded>,
 }
@@ -68,7 +71,12 @@ pub(super) fn worker<P: Produce>(
         lags: directories.lags,
         metrics: metrics.clone(),
     };
-    let mut dispatcher = Dispatcher::new(rules, clients.schemas, pipeline.dead_letter_topic());
+    let mut dispatcher = Dispatcher::new(
+        rules,
+        clients.schemas,
+        directories.keyed_schemas,
+        pipeline.dead_letter_topic(),
+    );
     let mut breaker = (config.dead_letter.as_ref()).map_or_else(Breaker::default, Breaker::new);
     // Dead letters expire, and most of them may well fail again.
     if pipeline.mode.is_replay() {

@@ -2,23 +2,26 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::task::Poll;
 
 use lakekey_core::enrich::dead_letter::DeadLetter;
 use lakekey_core::enrich::{
     Encoder, Enriched, Enricher, Lookup, Message, OnBad, Reason, Rejection, Rules, SchemaFinding,
     Schemas, Verdict,
 };
+use lakekey_core::framing::Registered;
 use lakekey_core::route::Routing;
 use lakekey_core::table::Origin;
 use lakekey_core::text::printable;
 
 use super::ledger::{History, Ledger};
-use super::output::{Output, Source, stopped_at};
+use super::output::{Output, OutputTopic, Source, stopped_at};
+use super::output_schemas::OutputSchemas;
 use super::superseded::Superseded;
 use super::wait::Hold;
 use crate::error::Error;
 use crate::kafka::{InputRecord, Produce};
-use crate::registry::Registry;
+use crate::registry::{KeyedSchemas, Registry};
 use crate::telemetry::metrics::{Outcome, Receipt, Suspicions};
 use crate::time::{Moment, Throttle};
 
@@ -45,6 +48,8 @@ pub(super) struct Dispatcher {
 /// The part of a [`Dispatcher`] that a verdict does not borrow.
 struct Writer {
     encoder: Encoder,
+    /// Set if the output holds keyed rows.
+    output_schemas: Option<OutputSchemas>,
     dead_letter_topic: Option<String>,
     on_bad_timestamp: OnBad,
     is_routed_by_key: bool,
@@ -64,10 +69,12 @@ impl Dispatcher {
     pub(super) fn new(
         rules: &Rules,
         schemas: Box<dyn SchemaCache>,
+        keyed_schemas: Option<KeyedSchemas>,
         dead_letter_topic: Option<String>,
     ) -> Self {
         let writer = Writer {
             encoder: Encoder::new(rules),
+            output_schemas: keyed_schemas.map(OutputSchemas::new),
             dead_letter_topic,
             on_bad_timestamp: rules.settings().policy.on_bad,
             is_routed_by_key: rules.router().routing == Routing::RecordKey,
@@ -193,12 +200,15 @@ impl Writer {
             Lookup::Pending => return Ok(Some(Hold::Topic)),
             Lookup::Rejected(rejection) => return self.reject(task, &rejection, None),
         };
+        let Poll::Ready(schema) = self.output_schema(&task, topic)? else {
+            return Ok(Some(Hold::Schema));
+        };
         let bad_timestamp = keys.and_then(|keys| keys.bad_time());
         if let Some(bad) = bad_timestamp {
             let reason = Reason::Timestamp(bad.reason);
             self.warn("forwarded", source.origin, reason, &bad.message, source.now);
         }
-        let record = (self.encoder).output(task.message, enriched, topic.partitions);
+        let record = (self.encoder).output(task.message, enriched, topic.partitions, schema);
         let mut receipt = task.receipt(Outcome::Delivered {
             partition: record.partition,
             event_time_ms: keys.and_then(|keys| keys.event_time_ms),
@@ -206,6 +216,23 @@ impl Writer {
         });
         receipt.bad_timestamp = bad_timestamp.map(|bad| bad.reason);
         Ok((task.output).send(task.ledger, source, task.history, (topic, &record), receipt))
+    }
+
+    /// The schema of the record's keyed row, if the output has such. A refusal ends the run.
+    #[inline]
+    fn output_schema<P: Produce>(
+        &mut self,
+        task: &Task<'_, '_, P>,
+        topic: OutputTopic,
+    ) -> Result<Poll<Option<Registered>>, Error> {
+        let Some(schemas) = &mut self.output_schemas else {
+            return Ok(Poll::Ready(None));
+        };
+        match schemas.of(task.message, task.output.topic_name(topic)) {
+            None => Ok(Poll::Pending),
+            Some(Ok(schema)) => Ok(Poll::Ready(Some(schema))),
+            Some(Err(why)) => Err(stopped_at(task.source.origin, &printable(&why, 1000))),
+        }
     }
 
     /// Makes a dead letter, or fails if the settings allow none. A `copy` goes to the output first.
@@ -270,7 +297,7 @@ impl Writer {
     }
 
     fn send_copy<P: Produce>(
-        &self,
+        &mut self,
         task: &mut Task<'_, '_, P>,
         copy: Enriched<'_>,
     ) -> Result<Option<Hold>, Error> {
@@ -284,7 +311,10 @@ impl Writer {
             // No row can have gone to a topic that is not there.
             Lookup::Rejected(_) => return Ok(None),
         };
-        let record = (self.encoder).output(task.message, copy, topic.partitions);
+        let Poll::Ready(schema) = self.output_schema(task, topic)? else {
+            return Ok(Some(Hold::Schema));
+        };
+        let record = (self.encoder).output(task.message, copy, topic.partitions, schema);
         let receipt = task.receipt(Outcome::Copied);
         let hold = (task.output).send(task.ledger, source, task.history, (topic, &record), receipt);
         Ok(hold.or_else(|| task.output.recovery.is_some().then_some(Hold::Deliveries)))

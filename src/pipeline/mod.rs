@@ -8,6 +8,7 @@ mod lags;
 mod ledger;
 mod monitor;
 mod output;
+mod output_schemas;
 mod preflight;
 #[cfg(test)]
 mod simulation;

@@ -14,7 +14,7 @@ use super::topics::{ContractKeeper, Resolver, ResolverParts, Topics};
 use super::{Mode, Pipeline};
 use crate::error::Error;
 use crate::kafka::{Cluster, KafkaError, Partition, REQUEST_TIMEOUT, Side};
-use crate::registry::Registry;
+use crate::registry::{KeyedSchemas, Registry};
 use crate::store::contract::Terms;
 use crate::telemetry::health::Reporter;
 use crate::time::Backoff;
@@ -182,6 +182,8 @@ fn attempt(
             topic_ids: input_monitor.topic_ids.clone(),
             lags: input_monitor.lags.clone(),
             end_offsets: input_monitor.end_offsets.clone(),
+            keyed_schemas: (pipeline.rules.settings().keyed_form())
+                .map(|form| KeyedSchemas::new(registry, form, &config.input.topics)),
             superseded: Arc::default(),
         },
         input_monitor,

@@ -103,9 +103,15 @@ impl Search<'_> {
             let topics: BTreeSet<_> = orphans.map(|(_, topic)| topic).collect();
             let group = dead_letter::replay_group(&self.config.input.group);
             let scan = self.scan(self.output, topics, &group)?;
-            self.for_rows(scan, "output", &mut contest, |contest, row| {
-                contest.show_output(&row.keys, &row.event, is_gone);
-            })?;
+            self.for_rows(
+                scan,
+                "output",
+                self.rules.for_output(),
+                &mut contest,
+                |contest, row| {
+                    contest.show_output(&row.keys, &row.event, is_gone);
+                },
+            )?;
         }
         Ok(Superseded(contest.finish()))
     }
@@ -149,13 +155,19 @@ impl Search<'_> {
             (committed.iter())
                 .for_each(|(partition, commit)| scan.stop_at(partition, commit.offset));
         }
-        self.for_rows(scan, "input", contest, |contest, row| {
-            let is_delivered = waiting
-                .has_copy
-                .get(&row.event.place)
-                .is_none_or(|has| *has);
-            contest.show(&row.keys, &row.event, is_delivered);
-        })?;
+        self.for_rows(
+            scan,
+            "input",
+            self.rules.clone(),
+            contest,
+            |contest, row| {
+                let is_delivered = waiting
+                    .has_copy
+                    .get(&row.event.place)
+                    .is_none_or(|has| *has);
+                contest.show(&row.keys, &row.event, is_delivered);
+            },
+        )?;
         Ok(starts)
     }
 
@@ -179,10 +191,11 @@ impl Search<'_> {
         &self,
         scan: Scan,
         what: &str,
+        rules: Rules,
         contest: &mut Contest,
         visit: impl Fn(&mut Contest, Row),
     ) -> Result<(), KafkaError> {
-        let mut enricher = Enricher::new(self.rules.clone());
+        let mut enricher = Enricher::new(rules);
         for_each(scan, what, |record| {
             let topic = record.topic();
             let message = record.message(record.origin(&topic));

@@ -22,7 +22,7 @@ const REFUSAL_LIFE: Duration = Duration::from_secs(10);
 const SHORT_REFUSAL_LIFE: Duration = Duration::from_secs(1);
 /// After this long with no lookup, a failing fetch stops and an unread refusal is dropped. The
 /// partition that needed the schema may have moved to another instance.
-const INTEREST: Duration = Duration::from_secs(60);
+pub(super) const INTEREST: Duration = Duration::from_secs(60);
 
 /// What a lookup should do.
 pub(super) enum Next {
@@ -114,7 +114,8 @@ impl Cache {
     pub(super) fn store(&mut self, id: SchemaRef, answer: Answer, now: Instant) {
         self.fetches.remove(&id);
         let (reason, why, life) = match answer {
-            Answer::Found { schema, text_bytes } => {
+            Answer::Found { schema, text } => {
+                let text_bytes = text.bytes();
                 return self.hold(id, Held { schema, text_bytes });
             }
             Answer::Unusable(cause) => (
@@ -176,6 +177,7 @@ impl Cache {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::registry::source::Text;
 
     const NOT_FOUND: Answer = Answer::NotFound { may_be_next: false };
 
@@ -188,7 +190,10 @@ mod tests {
     fn found(text_bytes: usize) -> Answer {
         Answer::Found {
             schema: Arc::new(Schema::parse("\"int\"", &[]).unwrap()),
-            text_bytes,
+            text: Text {
+                schema: " ".repeat(text_bytes),
+                references: Vec::new(),
+            },
         }
     }
 

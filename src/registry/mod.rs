@@ -8,6 +8,9 @@
 
 mod cache;
 mod confluent;
+mod jobs;
+mod keyed;
+mod newest;
 mod settings;
 mod source;
 
@@ -26,8 +29,14 @@ use tokio::runtime::Handle;
 
 use cache::{Cache, Next};
 use confluent::Confluent;
+pub(crate) use confluent::public_url;
+use jobs::Jobs;
+pub(crate) use keyed::{KeyedSchemas, Prospect};
+use newest::Newest;
+pub(crate) use newest::no_reader_schema;
 pub(crate) use settings::Settings;
-use source::SchemaSource;
+pub(crate) use source::Registration;
+use source::{SchemaSource, Text};
 
 /// The jitter adds up to as much again, and keeps a fleet from hitting a recovering registry in step.
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -44,6 +53,9 @@ const SCHEMA_WAIT: Duration = Duration::from_millis(50);
 pub(crate) struct Registry {
     source: Arc<dyn SchemaSource>,
     shared: Arc<Shared>,
+    newest: Arc<Newest>,
+    /// By output subject and writer's schema.
+    registrations: Arc<Jobs<(String, SchemaRef), Registration>>,
     runtime: Handle,
 }
 
@@ -63,6 +75,15 @@ impl Schemas for Registry {
     fn lookup(&self, id: SchemaRef) -> Lookup<Arc<Schema>> {
         self.lookup_within(id, SCHEMA_WAIT)
     }
+
+    fn newest(&self, topic: &str, writer: SchemaRef) -> Option<Arc<Schema>> {
+        self.newest_for(topic, writer)
+    }
+}
+
+/// The subject of a topic's values.
+pub(crate) fn value_subject(topic: &str) -> String {
+    format!("{topic}-value")
 }
 
 impl Registry {
@@ -71,6 +92,8 @@ impl Registry {
         Ok(Self {
             source: Arc::new(Confluent::new(settings)?),
             shared: Arc::default(),
+            newest: Arc::default(),
+            registrations: Arc::default(),
             runtime,
         })
     }
@@ -102,7 +125,8 @@ impl Registry {
 
     /// Why a schema that is needed cannot be fetched right now.
     pub(crate) fn outage(&self) -> Option<String> {
-        self.shared.cache().outage()
+        let of_lookups = self.shared.cache().outage();
+        (of_lookups.or_else(|| self.newest.looks.outage())).or_else(|| self.registrations.outage())
     }
 
     /// Offers a record again until its schema has come. An outage that lasts is an error, since it
@@ -125,17 +149,19 @@ impl Registry {
     /// The newest schema of a subject, or `None` if there is no such subject. Blocks for one try.
     pub(crate) fn latest(&self, subject: &str) -> Result<Option<(SchemaRef, Arc<Schema>)>, String> {
         let (source, subject) = (Arc::clone(&self.source), subject.to_owned());
-        self.wait_for(async move { source.latest(&subject).await })
+        self.wait_for(async move { newest::latest(&*source, &subject).await })
     }
 
     /// Registers a schema under a subject, and returns its id. Blocks for one try.
     pub(crate) fn register(&self, subject: &str, schema: &str) -> Result<u32, String> {
-        let (source, subject, schema) = (
-            Arc::clone(&self.source),
-            subject.to_owned(),
-            schema.to_owned(),
-        );
-        self.wait_for(async move { source.register(&subject, &schema).await })
+        let (source, subject) = (Arc::clone(&self.source), subject.to_owned());
+        let text = Text {
+            schema: schema.into(),
+            references: Vec::new(),
+        };
+        let outcome = self.wait_for(async move { source.register(&subject, &text).await })?;
+        let refused = |why| format!("{} refused the schema: {why}", self.describe());
+        outcome.map(|registered| registered.id).map_err(refused)
     }
 
     fn wait_for<T: Send + 'static>(

@@ -57,7 +57,11 @@ pub(crate) struct Args {
 
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
     let config = args.config.load(extensions)?;
-    let (table, planned) = (config.table(), config.planned_output());
+    let table = &match args.data.is_empty() {
+        true => config.table().clone(),
+        false => data::table_for_files(&config)?,
+    };
+    let planned = config.planned_output();
     let rules = table.rules()?;
     let against = args
         .against

@@ -21,6 +21,9 @@ const TOPICS_CHANGE: &str = "Records move to other topics, and a topic can come 
 const BUCKETS_MAY_CHANGE: &str = "Hudi 1.0 takes a key apart differently, so a key whose values hold \
     `:` or `,` can move to another bucket. `lakekey audit --against RELEASE` shows whether any does.";
 const KAFKA_KEY_CHANGES: &str = "The Kafka key changes, for every reader that uses it.";
+const VALUES_CHANGE: &str = "The topic will hold values of two forms, and a writer can read only one. \
+    Let it finish the topic first, and then give it what `lakekey writer-config` prints. Hudi \
+    cannot change a table's key fields, so that takes a new table.";
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -114,6 +117,7 @@ fn replace(
             setting::PARTITIONS | setting::ROUTING | setting::SPREAD => ROUTES_CHANGE,
             setting::TEMPLATE => TOPICS_CHANGE,
             setting::KAFKA_KEY => KAFKA_KEY_CHANGES,
+            setting::VALUE | setting::KEYED_FIELDS => VALUES_CHANGE,
             KEY_PARSING => BUCKETS_MAY_CHANGE,
             _ => KEYS_CHANGE,
         }));

@@ -7,11 +7,30 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use lakekey_core::avro::files::{self, DataFile, FileError, JsonSchema};
-use lakekey_core::enrich::Rules;
+use lakekey_core::enrich::{ReaderSchema, Rules};
 use lakekey_core::table::Origin;
 use lakekey_core::text::printable;
 
+use crate::config::{ConfigFile, TableConfig};
 use crate::error::Error;
+use crate::registry::{self, Registry};
+
+/// The table's settings for records in files, which have no topic. The first input topic stands in
+/// for it, where its newest schema is the reader's.
+pub(super) fn table_for_files(config: &ConfigFile) -> Result<TableConfig, Error> {
+    let mut table = config.table().clone();
+    if matches!(table.enrich.reader_schema, ReaderSchema::Latest) {
+        let needs = "reader_schema = \"latest\" needs [input] topics and a [registry] to ask";
+        let (topic, settings) = (config.first_topic().zip(config.registry().ok()))
+            .ok_or_else(|| Error::Usage(format!("{needs}; or give the path of an .avsc file")))?;
+        let (runtime, subject) = (super::runtime()?, registry::value_subject(&topic));
+        let registry = Registry::new(&settings, runtime.handle().clone()).map_err(Error::Usage)?;
+        let (_, schema) = (registry.latest(&subject).map_err(Error::Failed)?)
+            .ok_or_else(|| Error::Failed(registry::no_reader_schema(&subject)))?;
+        table.enrich.reader_schema = ReaderSchema::Fixed(schema);
+    }
+    Ok(table)
+}
 
 /// Opens the files of one command.
 pub(super) struct Files<'a> {

@@ -45,7 +45,7 @@ impl Feed {
             .ok_or_else(|| Error::Failed(format!("the topic {name} does not exist; create it")))?;
         let schema_id = Registry::new(registry, runtime.clone())
             .map_err(Error::Usage)?
-            .register(&format!("{name}-value"), ORDER_SCHEMA)
+            .register(&registry::value_subject(name), ORDER_SCHEMA)
             .map_err(Error::Failed)?;
 
         // The input may be on another cluster than the output, or take other credentials.

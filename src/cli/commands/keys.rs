@@ -99,7 +99,7 @@ impl From<io::Error> for Stop {
 
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
     let config = args.config.load(extensions)?;
-    let rules = config.table().rules()?;
+    let rules = data::table_for_files(&config)?.rules()?;
     let topic = config.first_topic();
     let files = Files::new(&args.data, args.schema.as_deref(), topic.as_deref(), &rules)?;
     for warning in rules.generator().warnings() {

@@ -13,6 +13,7 @@ pub(crate) mod keys;
 pub(crate) mod run;
 pub(crate) mod sample;
 pub(crate) mod sample_registry;
+pub(crate) mod writer_config;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

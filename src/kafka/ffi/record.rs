@@ -149,7 +149,7 @@ impl Headers {
         Self(NonNull::new(list).expect("librdkafka aborts when it is out of memory"))
     }
 
-    pub(super) fn add(&mut self, name: &CStr, value: &str) {
+    pub(super) fn add(&mut self, name: &CStr, value: &[u8]) {
         // SAFETY: the list is ours, and both strings are copied. Lengths of slices fit an isize.
         unsafe {
             sys::rd_kafka_header_add(

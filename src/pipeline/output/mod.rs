@@ -93,6 +93,10 @@ impl<P: Produce> Output<P> {
         self.topics.for_path(&mut self.producer, path, now)
     }
 
+    pub(super) fn topic_name(&self, topic: OutputTopic) -> &str {
+        self.topics.name(topic)
+    }
+
     pub(super) fn dead_letter_topic(
         &mut self,
         name: &str,

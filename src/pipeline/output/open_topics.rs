@@ -159,6 +159,10 @@ impl OpenTopics {
         })
     }
 
+    pub(super) fn name(&self, topic: OutputTopic) -> &str {
+        &self.open[topic.handle].name
+    }
+
     /// Notes a write, and returns whether the partition's broker may not know this producer.
     pub(super) fn is_first_write(
         &mut self,

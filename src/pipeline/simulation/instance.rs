@@ -44,6 +44,10 @@ impl Schemas for Registry {
         self.0.borrow_mut().time += Duration::from_millis(50);
         Lookup::Pending
     }
+
+    fn newest(&self, _: &str, _: SchemaRef) -> Option<Arc<Schema>> {
+        unreachable!("the simulation reads with the writer's schema")
+    }
 }
 
 impl SchemaCache for Registry {
@@ -84,6 +88,7 @@ impl Instance {
             topics: Arc::new(Topics::new(Duration::ZERO, &pipeline.metrics)),
             topic_ids: Arc::new(TopicIds::new("model".into(), "group".into())),
             lags: Arc::default(),
+            keyed_schemas: None,
             superseded: Arc::default(),
             end_offsets: (mode == Mode::UntilEnd)
                 .then(|| Arc::new(EndOffsets::new(starts, ends.clone()))),

@@ -11,10 +11,12 @@ use lakekey_core::avro::MAX_SCHEMA_BYTES;
 use reqwest::StatusCode;
 use reqwest::header::ACCEPT;
 use schema_registry_converter::schema_registry_common::{RawError, RawRegisteredSchema};
+use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
 use super::connection::{self, Credentials, Endpoint, root_cause};
 use crate::registry::Settings;
+use crate::registry::source::Text;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REQUESTS_AT_ONCE: usize = 8;
@@ -40,14 +42,32 @@ pub(super) struct Request<'a> {
     pub query: Option<&'a str>,
     /// The error codes with which the registry says that it has no such thing.
     pub not_found: &'a [u32],
-    /// A schema to register, which makes the request a POST.
-    pub schema: Option<&'a str>,
+    /// A schema to register or to test, which makes the request a POST.
+    pub schema: Option<&'a Text>,
 }
 
-pub(super) enum Reply {
-    Found(Box<RawRegisteredSchema>),
+pub(super) enum Reply<T> {
+    Found(T),
     NotFound,
     TooLarge,
+    /// Why the schema of a POST was not taken.
+    Refused(String),
+}
+
+/// What the registry sends with 200 OK.
+pub(super) trait Body: DeserializeOwned {
+    fn answers(&self, _: &Request<'_>) -> bool {
+        true
+    }
+}
+
+impl Body for RawRegisteredSchema {
+    fn answers(&self, request: &Request<'_>) -> bool {
+        match request.schema {
+            Some(_) => self.id.is_some(),
+            None => self.schema.is_some(),
+        }
+    }
 }
 
 impl Client {
@@ -74,7 +94,7 @@ impl Client {
     }
 
     /// Tries each URL once. An error is an outage, and gives the cause for each URL.
-    pub(super) async fn send(&self, request: &Request<'_>) -> Result<Reply, String> {
+    pub(super) async fn send<T: Body>(&self, request: &Request<'_>) -> Result<Reply<T>, String> {
         let _turn = self.requests.acquire().await;
         let first = self.preferred.load(Ordering::Relaxed);
         let mut causes = Vec::new();
@@ -91,17 +111,24 @@ impl Client {
         Err(causes.join("; "))
     }
 
-    async fn ask(&self, endpoint: &Endpoint, request: &Request<'_>) -> Result<Reply, String> {
+    async fn ask<T: Body>(
+        &self,
+        endpoint: &Endpoint,
+        request: &Request<'_>,
+    ) -> Result<Reply<T>, String> {
         let mut url = endpoint.url.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(request.path);
         }
         url.set_query(request.query);
         let call = match request.schema {
-            Some(schema) => self
-                .http
-                .post(url)
-                .json(&serde_json::json!({ "schema": schema })),
+            Some(Text { schema, references }) => {
+                let mut body = serde_json::json!({ "schema": schema });
+                if !references.is_empty() {
+                    body["references"] = serde_json::json!(references);
+                }
+                self.http.post(url).json(&body)
+            }
             None => self.http.get(url),
         };
         let call = call.header(
@@ -141,24 +168,42 @@ impl Client {
 
 /// A gateway's error page may repeat the credentials, so the only text of a reply that goes into a
 /// cause is the registry's reason for refusing a schema.
-fn sort_reply(status: StatusCode, body: &[u8], request: &Request<'_>) -> Result<Reply, String> {
+fn sort_reply<T: Body>(
+    status: StatusCode,
+    body: &[u8],
+    request: &Request<'_>,
+) -> Result<Reply<T>, String> {
     if status == StatusCode::OK {
         if body.len() > MAX_REPLY_BYTES && body.trim_ascii_start().starts_with(b"{") {
             return Ok(Reply::TooLarge);
         }
-        return match serde_json::from_slice::<RawRegisteredSchema>(body) {
-            Ok(found) if found.schema.is_some() || request.schema.is_some() => {
-                Ok(Reply::Found(Box::new(found)))
-            }
+        return match serde_json::from_slice::<T>(body) {
+            Ok(found) if found.answers(request) => Ok(Reply::Found(found)),
             _ => Err("answered 200 OK with no schema in it; is that a schema registry?".to_owned()),
         };
     }
     let error = serde_json::from_slice::<RawError>(body).ok();
-    if let (StatusCode::CONFLICT | StatusCode::UNPROCESSABLE_ENTITY, Some(_), Some(error)) =
-        (status, request.schema, &error)
-    {
-        let message: String = error.message.chars().take(500).collect();
-        return Err(format!("refused the schema: {message:?}"));
+    match (status, request.schema, &error) {
+        (
+            StatusCode::BAD_REQUEST | StatusCode::CONFLICT | StatusCode::UNPROCESSABLE_ENTITY,
+            Some(_),
+            Some(error),
+        ) => {
+            let message: String = error.message.chars().take(500).collect();
+            return Ok(Reply::Refused(format!("{message:?}")));
+        }
+        (
+            StatusCode::FORBIDDEN | StatusCode::METHOD_NOT_ALLOWED | StatusCode::PAYLOAD_TOO_LARGE,
+            Some(_),
+            _,
+        ) => {
+            let advice = match status {
+                StatusCode::PAYLOAD_TOO_LARGE => "",
+                _ => "; lakekey needs the right to write that subject",
+            };
+            return Ok(Reply::Refused(format!("{status}{advice}")));
+        }
+        _ => {}
     }
     let code = error.map(|error| error.error_code);
     let advice = match status {

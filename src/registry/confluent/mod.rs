@@ -4,17 +4,23 @@ mod client;
 mod connection;
 mod flood;
 mod resolve;
+mod subjects;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use lakekey_core::avro::Schema;
 use lakekey_core::framing::SchemaRef;
 
 use super::Settings;
-use super::source::{Admission, Answer, Attempt, SchemaSource};
+use super::source::{Admission, Answer, Attempt, Registration, SchemaSource, Text, Version};
 use client::Client;
 use flood::FloodGuard;
+
+/// The first URL, without credentials.
+pub(crate) fn public_url(settings: &Settings) -> Option<String> {
+    let endpoints = connection::endpoints(settings, &connection::Credentials::InUrlIfAny).ok()?;
+    Some(endpoints.first()?.shown.trim_end_matches('/').into())
+}
 
 pub(super) struct Confluent {
     client: Client,
@@ -64,12 +70,24 @@ impl SchemaSource for Confluent {
         })
     }
 
-    fn latest<'a>(&'a self, subject: &'a str) -> Attempt<'a, Option<(SchemaRef, Arc<Schema>)>> {
-        Box::pin(resolve::latest(&self.client, subject))
+    fn versions<'a>(&'a self, subject: &'a str) -> Attempt<'a, Vec<u32>> {
+        Box::pin(subjects::versions(&self.client, subject))
     }
 
-    fn register<'a>(&'a self, subject: &'a str, schema: &'a str) -> Attempt<'a, u32> {
-        Box::pin(resolve::register(&self.client, subject, schema))
+    fn version<'a>(
+        &'a self,
+        subject: &'a str,
+        number: Option<u32>,
+    ) -> Attempt<'a, Option<Version>> {
+        Box::pin(resolve::by_version(&self.client, subject, number))
+    }
+
+    fn register<'a>(&'a self, subject: &'a str, schema: &'a Text) -> Attempt<'a, Registration> {
+        Box::pin(subjects::register(&self.client, subject, schema))
+    }
+
+    fn admits<'a>(&'a self, subject: &'a str, schema: &'a Text) -> Attempt<'a, Option<bool>> {
+        Box::pin(subjects::admits(&self.client, subject, schema))
     }
 
     fn describe(&self) -> String {

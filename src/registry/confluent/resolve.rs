@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use lakekey_core::avro::{MAX_SCHEMA_BYTES, Schema};
 use lakekey_core::framing::SchemaRef;
-use schema_registry_converter::schema_registry_common::RawRegisteredSchema;
+use schema_registry_converter::schema_registry_common::{RawRegisteredSchema, RegisteredReference};
 
 use super::client::{
     Client, Reply, Request, SCHEMA_NOT_FOUND, SUBJECT_NOT_FOUND, VERSION_NOT_FOUND,
 };
-use crate::registry::source::Answer;
+use crate::registry::source::{Answer, Reference, Text, Version};
 
 const MAX_REFERENCES: usize = 1_000;
 
@@ -30,46 +30,28 @@ pub(super) async fn by_id(client: &Client, id: SchemaRef) -> Result<Option<Answe
         })
         .await?
     {
-        Reply::Found(found) => complete(client, *found).await.map(Some),
-        Reply::NotFound => Ok(None),
+        Reply::Found(found) => complete(client, found).await.map(Some),
+        Reply::NotFound | Reply::Refused(_) => Ok(None),
         Reply::TooLarge => Ok(Some(too_large())),
     }
 }
 
-pub(super) async fn latest(
+pub(super) async fn by_version(
     client: &Client,
     subject: &str,
-) -> Result<Option<(SchemaRef, Arc<Schema>)>, String> {
-    let (id, answer) = match version(client, subject, "latest", None).await? {
-        Reply::Found(found) => (found.id, complete(client, *found).await?),
-        Reply::NotFound => return Ok(None),
-        Reply::TooLarge => (None, too_large()),
-    };
-    match (id, answer) {
-        (Some(id), Answer::Found { schema, .. }) => Ok(Some((SchemaRef::Id(id), schema))),
-        (None, Answer::Found { .. }) => {
-            Err(format!("the registry gave no id for subject {subject:?}"))
+    number: Option<u32>,
+) -> Result<Option<Version>, String> {
+    let name = number.map_or("latest".into(), |number| number.to_string());
+    match version(client, subject, &name, None).await? {
+        Reply::Found(found) => {
+            let id = found.id;
+            let id =
+                id.ok_or_else(|| format!("the registry gave no id for subject {subject:?}"))?;
+            Ok(Some((id, complete(client, found).await?)))
         }
-        (_, Answer::NotFound { .. }) => Ok(None),
-        (_, Answer::Unusable(cause)) => Err(format!(
-            "the latest schema of subject {subject:?} cannot be used: {cause}"
-        )),
+        Reply::NotFound | Reply::Refused(_) => Ok(None),
+        Reply::TooLarge => Ok(Some((0, too_large()))),
     }
-}
-
-pub(super) async fn register(client: &Client, subject: &str, schema: &str) -> Result<u32, String> {
-    let path = ["subjects", subject, "versions"];
-    let request = Request {
-        path: &path,
-        query: None,
-        not_found: &[],
-        schema: Some(schema),
-    };
-    let id = match client.send(&request).await? {
-        Reply::Found(found) => found.id,
-        Reply::NotFound | Reply::TooLarge => None,
-    };
-    id.ok_or_else(|| format!("the registry gave no id for subject {subject:?}"))
 }
 
 async fn version(
@@ -77,7 +59,7 @@ async fn version(
     subject: &str,
     version: &str,
     query: Option<&str>,
-) -> Result<Reply, String> {
+) -> Result<Reply<RawRegisteredSchema>, String> {
     let path = ["subjects", subject, "versions", version];
     let not_found = &[SUBJECT_NOT_FOUND, VERSION_NOT_FOUND, SCHEMA_NOT_FOUND];
     client
@@ -97,17 +79,8 @@ fn too_large() -> Answer {
     ))
 }
 
-/// A subject and one of its versions.
-type Reference = (String, u32);
-
-fn references(found: &mut RawRegisteredSchema) -> Vec<Reference> {
-    found
-        .references
-        .take()
-        .into_iter()
-        .flatten()
-        .map(|each| (each.subject, each.version))
-        .collect()
+fn references(found: &mut RawRegisteredSchema) -> Vec<RegisteredReference> {
+    found.references.take().unwrap_or_default()
 }
 
 /// Follows references depth first, fetching each once.
@@ -120,18 +93,20 @@ async fn complete(client: &Client, mut root: RawRegisteredSchema) -> Result<Answ
     {
         return unusable(format!("its type is {kind:?}, and only Avro is supported"));
     }
-    let text = root.schema.take().unwrap_or_default();
-    let mut text_bytes = text.len();
-    let mut texts = Vec::new();
+    let mut text = Text {
+        schema: root.schema.take().unwrap_or_default(),
+        references: Vec::new(),
+    };
     let mut seen = HashSet::new();
     // Each level is a schema on the way from the root, and its references that are still to do.
     let mut trail = vec![(None, references(&mut root))];
 
     while let Some((_, to_do)) = trail.last_mut() {
-        let Some(next) = to_do.pop() else {
+        let Some(reference) = to_do.pop() else {
             trail.pop();
             continue;
         };
+        let next = (reference.subject, reference.version);
         let (subject, number) = &next;
         if trail
             .iter()
@@ -153,25 +128,28 @@ async fn complete(client: &Client, mut root: RawRegisteredSchema) -> Result<Answ
         {
             Reply::Found(found) => found,
             Reply::TooLarge => return Ok(too_large()),
-            Reply::NotFound => {
+            Reply::NotFound | Reply::Refused(_) => {
                 return unusable(format!(
                     "it refers to subject {subject:?} version {number}, which is not in the registry"
                 ));
             }
         };
-        let referenced = found.schema.take().unwrap_or_default();
-        text_bytes += referenced.len();
-        if text_bytes > MAX_SCHEMA_BYTES {
+        text.references.push(Reference {
+            name: reference.name,
+            subject: subject.clone(),
+            version: *number,
+            schema: found.schema.take().unwrap_or_default(),
+        });
+        if text.bytes() > MAX_SCHEMA_BYTES {
             return Ok(too_large());
         }
-        texts.push(referenced);
         trail.push((Some(next), references(&mut found)));
     }
 
-    match Schema::parse(&text, &texts.iter().map(String::as_str).collect::<Vec<_>>()) {
+    match Schema::parse(&text.schema, &text.referenced()) {
         Ok(schema) => Ok(Answer::Found {
             schema: Arc::new(schema),
-            text_bytes,
+            text,
         }),
         Err(error) => unusable(error.to_string()),
     }

@@ -24,6 +24,10 @@ pub(crate) mod setting {
     pub(crate) const SPREAD: &str = "output.spread";
     pub(crate) const KAFKA_KEY: &str = "output.key";
     pub(crate) const UNWRAP: &str = "input.unwrap";
+    pub(crate) const READER_SCHEMA: &str = "input.reader_schema";
+    pub(crate) const VALUE: &str = "output.value";
+    /// The names of a keyed row's key, path and offset.
+    pub(crate) const KEYED_FIELDS: &str = "output.keyed_fields";
     pub(crate) const TEMPLATE: &str = "output.topic";
     pub(crate) const PARTITIONS: &str = "partitions";
 }

@@ -1,7 +1,8 @@
 //! The contracts that one pipeline's settings call for.
 
-use lakekey_core::enrich::{OutputKey, Rules, Unwrap};
+use lakekey_core::enrich::{OutputKey, ReaderSchema, Rules, Unwrap};
 use lakekey_core::route::Template;
+use lakekey_core::table::hudi::KeyedFields;
 
 use super::{Claim, Contract, Contracts, Settings, setting};
 
@@ -28,6 +29,18 @@ impl Terms {
         }
         if enrich.unwrap == Unwrap::Debezium {
             set(setting::UNWRAP, "debezium");
+        }
+        match enrich.reader_schema {
+            ReaderSchema::Writer => None,
+            ReaderSchema::Latest => set(setting::READER_SCHEMA, "latest"),
+            ReaderSchema::Fixed(_) => set(setting::READER_SCHEMA, "file"),
+        };
+        if let Some(fields) = &enrich.keyed {
+            set(setting::VALUE, "keyed-row");
+            if *fields != KeyedFields::default() {
+                let names = fields.by_setting().map(|(_, name)| name);
+                set(setting::KEYED_FIELDS, &names.join(","));
+            }
         }
         Self {
             output_topic: output_topic.into(),

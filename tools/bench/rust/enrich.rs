@@ -53,6 +53,10 @@ impl Schemas for Only {
     fn lookup(&self, _: SchemaRef) -> Lookup<Arc<Schema>> {
         Lookup::Ready(self.0.clone())
     }
+
+    fn newest(&self, _: &str, _: SchemaRef) -> Option<Arc<Schema>> {
+        Some(self.0.clone())
+    }
 }
 
 /// Nanoseconds a record, for one pass over `values`.
@@ -81,7 +85,7 @@ fn measure(
     let schemas = Only(Arc::new(Schema::parse(&text, &[])?));
     let their_schema = apache_avro::Schema::parse_str(&text)?;
     let their_reader = GenericDatumReader::builder(&their_schema).build()?;
-    let (encoder, mut enricher) = (Encoder::new(rules), Enricher::new(rules.clone()));
+    let (mut encoder, mut enricher) = (Encoder::new(rules), Enricher::new(rules.clone()));
     let headers: Vec<(&CStr, &[u8])> = Vec::new();
     let mut ours = |value: &[u8], expected: Option<(&str, &str)>| {
         let message = Message {
@@ -104,7 +108,7 @@ fn measure(
                 .map(|keys| (&*keys.record_key, &*keys.partition_path));
             assert_eq!(keys, expected);
         }
-        black_box(encoder.output(&message, enriched, black_box(12)));
+        black_box(encoder.output(&message, enriched, black_box(12), None));
     };
 
     let (mut orders, mut values) = (Generator::new(workload, 1), Vec::new());

@@ -62,7 +62,7 @@ impl Census {
             schema_notes: BTreeSet::new(),
             tally: Tally::default(),
             paths: PathCensus::default(),
-            keys: KeyCensus::new(keys::MAX_KEYS),
+            keys: KeyCensus::new(keys::MAX_KEYS, rules.generator().index()),
             load: LoadCensus::new(rules.router(), options.partitions),
             topics: TopicCensus::new(&rules, options.max_topics),
             comparison: (options.against.as_ref())
@@ -73,6 +73,11 @@ impl Census {
 
     pub(super) fn records(&self) -> u64 {
         self.tally.records
+    }
+
+    /// Says that the inputs are Kafka partitions, whose offsets a writer may order by.
+    pub(super) fn note_partitions(&mut self) {
+        self.keys.is_ordered_by_offset = self.rules.offset_ordering().is_some();
     }
 
     pub(super) fn note_schemas(&mut self, findings: Vec<SchemaFinding>) {
@@ -113,6 +118,7 @@ impl Census {
                 keys,
                 schema,
                 datum,
+                ..
             }) => {
                 tally.null_in_array += u64::from(keys.null_in_array);
                 tally.unavailable_value += u64::from(keys.unavailable_value);
@@ -169,7 +175,7 @@ impl Census {
                 .map(|(reason, faults)| (reason.as_str(), faults))
                 .collect(),
             paths: self.paths.finish(),
-            keys: self.keys.finish(generator.index()),
+            keys: self.keys.finish(),
             load: self.load.finish(),
             against: self.comparison.map(Comparison::finish),
             findings: Vec::new(),
@@ -178,6 +184,9 @@ impl Census {
                 .collect(),
         };
         findings::judge(&mut report, generator.index());
+        if let Some(field) = self.rules.offset_ordering() {
+            findings::judge_offsets(&mut report, field);
+        }
         report
             .findings
             .extend(self.topics.and_then(TopicCensus::finish));

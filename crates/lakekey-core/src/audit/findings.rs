@@ -2,7 +2,7 @@
 
 use super::load::is_uneven;
 use super::report::{Finding, Load, Paths, Report};
-use crate::enrich::{NULL_ITEM_ADVICE, Reason};
+use crate::enrich::{NULL_ITEM_ADVICE, OFFSET_ADVICE, Reason};
 use crate::table::hudi::Index;
 use crate::text::{counted, grouped, percent};
 
@@ -143,6 +143,25 @@ pub(super) fn judge(report: &mut Report, index: Index) {
         ));
     }
     report.findings = findings;
+}
+
+/// For a table that is ordered by `field`, which holds the input's offsets.
+pub(super) fn judge_offsets(report: &mut Report, field: &str) {
+    match report.keys.keys_in_several_input_partitions {
+        0 => report.notes.push(format!(
+            "The writer orders by {field}, which holds only while each key stays in one partition of \
+             one topic. Before partitions are added or the topic is replaced, {OFFSET_ADVICE}."
+        )),
+        count => report.findings.push(Finding {
+            kind: "keys_in_several_input_partitions",
+            message: format!(
+                "{} read from more than one input partition. Their offsets cannot be compared, so \
+                 ordering by {field} would let an older event win. Have the producer key its records, \
+                 or {OFFSET_ADVICE}.",
+                counted(count, "key")
+            ),
+        }),
+    }
 }
 
 fn judge_paths(paths: &Paths, find: &mut impl FnMut(&'static str, String)) {

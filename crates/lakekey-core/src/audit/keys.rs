@@ -1,4 +1,5 @@
-//! Follows each record key, to find those seen under two paths or made from two sets of values.
+//! Follows each record key, to find those seen under two paths, made from two sets of values, or
+//! read from two partitions.
 //!
 //! A key is kept as a 64-bit hash and 16 bytes about its first record. The chance that any two of
 //! ten million keys share a hash is 3 in a million.
@@ -23,7 +24,8 @@ const MAX_VALUE_TEXT_BYTES: usize = 2 << 20;
 
 const MOVED: u32 = 1 << 31;
 const COLLAPSED: u32 = 1 << 30;
-const FLAGS: u32 = MOVED | COLLAPSED;
+const SCATTERED: u32 = 1 << 29;
+const FLAGS: u32 = MOVED | COLLAPSED | SCATTERED;
 
 pub(super) struct KeyCensus {
     tables: Vec<HashMap<u64, First>>,
@@ -35,6 +37,10 @@ pub(super) struct KeyCensus {
     value_text_bytes: usize,
     moved: Vec<Clash>,
     collapsed: Vec<Clash>,
+    scattered: Vec<Clash>,
+    index: Index,
+    /// Whether a row's events must all come from one input.
+    pub is_ordered_by_offset: bool,
 }
 
 struct First {
@@ -56,7 +62,7 @@ fn path_hash(path: &str) -> u32 {
 }
 
 impl KeyCensus {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(super) fn new(limit: usize, index: Index) -> Self {
         Self {
             tables: (0..TABLES).map(|_| HashMap::default()).collect(),
             count: 0,
@@ -66,6 +72,9 @@ impl KeyCensus {
             value_text_bytes: 0,
             moved: Vec::new(),
             collapsed: Vec::new(),
+            scattered: Vec::new(),
+            index,
+            is_ordered_by_offset: false,
         }
     }
 
@@ -114,6 +123,19 @@ impl KeyCensus {
                 self.moved.push(clash(earlier, &keys.partition_path));
             }
         }
+        let is_same_row =
+            matches!(self.index, Index::Global { .. }) || first.path & !FLAGS == this.path;
+        if self.is_ordered_by_offset
+            && is_same_row
+            && first.path & SCATTERED == 0
+            && !position.shares_input_with(first_position)
+        {
+            first.path |= SCATTERED;
+            if self.scattered.len() < EXAMPLES {
+                let earlier = self.values.get(&key).map(|text| &**text);
+                self.scattered.push(clash(earlier, values));
+            }
+        }
         if first.path & COLLAPSED == 0 && first.values != this.values {
             first.path |= COLLAPSED;
             if self.collapsed.len() < EXAMPLES {
@@ -142,7 +164,7 @@ impl KeyCensus {
         }
     }
 
-    pub(super) fn finish(self, index: Index) -> KeyCounts {
+    pub(super) fn finish(self) -> KeyCounts {
         let key_sample = 1 << self.sample_bits;
         let estimate = |flag, examples: &[Clash]| {
             let firsts = self.tables.iter().flat_map(HashMap::values);
@@ -151,7 +173,7 @@ impl KeyCensus {
             (sampled * key_sample).max(examples.len() as u64)
         };
         KeyCounts {
-            index: match index {
+            index: match self.index {
                 Index::PerPartition => "per-partition",
                 Index::Global { .. } => "global",
                 Index::Bucket => "bucket",
@@ -159,9 +181,11 @@ impl KeyCensus {
             distinct_keys: self.count as u64 * key_sample,
             keys_in_several_paths: estimate(MOVED, &self.moved),
             collapsed_keys: estimate(COLLAPSED, &self.collapsed),
+            keys_in_several_input_partitions: estimate(SCATTERED, &self.scattered),
             key_sample,
             keys_in_several_paths_examples: self.moved,
             collapsed_keys_examples: self.collapsed,
+            keys_in_several_input_partitions_examples: self.scattered,
         }
     }
 }
@@ -172,7 +196,10 @@ mod tests {
 
     /// Every key comes three times, and every tenth under a new path each time.
     fn census(keys: u32, limit: usize) -> KeyCounts {
-        let (mut census, paths) = (KeyCensus::new(limit), PathCensus::default());
+        let (mut census, paths) = (
+            KeyCensus::new(limit, Index::PerPartition),
+            PathCensus::default(),
+        );
         let mut inputs = Inputs::default();
         let line = inputs.add("line".to_owned());
         for (round, key) in (0..3).flat_map(|round| (0..keys).map(move |key| (round, key))) {
@@ -185,7 +212,7 @@ mod tests {
             census.note(&keys, &keys.record_key, line, &paths, &inputs);
             assert!(census.count <= limit);
         }
-        census.finish(Index::PerPartition)
+        census.finish()
     }
 
     #[test]

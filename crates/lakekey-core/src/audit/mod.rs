@@ -69,6 +69,7 @@ impl Audit {
         ) {
             return Poll::Pending;
         }
+        self.census.note_partitions();
         (self.census).note(position, message.origin.partition, &own, other.as_ref());
         self.note_schemas();
         Poll::Ready(())

@@ -13,6 +13,10 @@ impl Position {
     pub fn at(self, number: u64) -> Self {
         Self(self.0 & !MAX_NUMBER | number.min(MAX_NUMBER))
     }
+
+    pub(super) fn shares_input_with(self, other: Self) -> bool {
+        self.at(0) == other.at(0)
+    }
 }
 
 /// The names of the files and partitions that positions refer to.

@@ -99,10 +99,13 @@ pub struct KeyCounts {
     pub distinct_keys: u64,
     pub keys_in_several_paths: u64,
     pub collapsed_keys: u64,
-    /// Above 1, only one key in this many was followed, and the three counts are estimates.
+    /// Counted only where the writer orders by the input's offsets.
+    pub keys_in_several_input_partitions: u64,
+    /// Above 1, only one key in this many was followed, and the counts are estimates.
     pub key_sample: u64,
     pub keys_in_several_paths_examples: Vec<Clash>,
     pub collapsed_keys_examples: Vec<Clash>,
+    pub keys_in_several_input_partitions_examples: Vec<Clash>,
 }
 
 /// Two records with one key that differ in something else.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use num_bigint::BigInt;
 
 use crate::avro::{Plan, Schema, Scratch};
-use crate::enrich::{Rules, Unwrap};
+use crate::enrich::{Rules, Unwrap, locate};
 use crate::table::hudi::Role;
 use crate::value::{Field, Fields, Logical, Value};
 
@@ -35,7 +35,9 @@ impl KeyValues {
         let mut paths = Vec::new();
         for place in &places {
             paths.push(place.clone());
-            paths.extend(fields().map(|field| [&place[..], &field.steps].concat()));
+            paths.extend(
+                fields().map(|field| locate(rules.generator(), schema, place, &field.steps)),
+            );
         }
         Self {
             plan: Plan::compile(schema, &paths),

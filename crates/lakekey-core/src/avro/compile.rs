@@ -231,10 +231,22 @@ impl Compiler<'_> {
                 _ => self.mark(draft, slot, Outcome::NotARecord),
             }
         }
+        self.pass_over(draft, id, deeper);
+        if matches!(kind, Type::Record { .. }) {
+            for &slot in &wanted.slots {
+                if self.paths[slot].len() == wanted.depth {
+                    draft.push(Step::End(slot as u32));
+                }
+            }
+        }
+    }
+
+    /// The bytes of a value that is not a union, with the slots that lie `deeper` in it.
+    fn pass_over(&mut self, draft: &mut Draft, id: TypeId, deeper: Wanted) {
         if self.schema.is_zero_sized(id) && deeper.slots.is_empty() {
             return;
         }
-        let step = match kind {
+        let step = match &self.schema[id] {
             Type::Null | Type::Union(_) => return,
             Type::Boolean => Step::Fixed(1),
             Type::Int(_) => Step::Int,

@@ -5,6 +5,7 @@
 //! key needs the digits of its number as they were written.
 
 use std::borrow::Cow;
+use std::fmt;
 
 /// A nullable nested record takes four levels, so a schema can nest a hundred of them.
 pub(crate) const MAX_JSON_DEPTH: usize = 400;
@@ -66,6 +67,24 @@ impl<'a> Json<'a> {
             .map(|(_, value)| value)
     }
 
+    /// Sets a member of an object, where it stands or else at the end.
+    pub(crate) fn set(&mut self, name: &'a str, value: Self) {
+        if let Self::Object(members) = self {
+            match members.iter_mut().rfind(|(key, _)| key == name) {
+                Some((_, old)) => *old = value,
+                None => members.push((name.into(), value)),
+            }
+        }
+    }
+
+    /// The items of an array. Anything else has none.
+    pub(crate) fn items(&self) -> &[Self] {
+        match self {
+            Self::Array(items) => items,
+            _ => &[],
+        }
+    }
+
     pub(crate) fn as_str(&self) -> Option<&str> {
         match self {
             Self::String(text) => Some(text),
@@ -87,6 +106,34 @@ impl<'a> Json<'a> {
                     .map(|(key, value)| (own(key), value.to_static()))
                     .collect(),
             ),
+        }
+    }
+}
+
+/// Standard JSON, with no blanks.
+impl fmt::Display for Json<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let quoted = |text: &str| serde_json::Value::from(text);
+        let comma = |index| if index == 0 { "" } else { "," };
+        match self {
+            Self::Null => f.write_str("null"),
+            Self::Boolean(value) => write!(f, "{value}"),
+            Self::Number(text) => f.write_str(text),
+            Self::String(text) => write!(f, "{}", quoted(text)),
+            Self::Array(items) => {
+                f.write_str("[")?;
+                for (index, item) in items.iter().enumerate() {
+                    write!(f, "{}{item}", comma(index))?;
+                }
+                f.write_str("]")
+            }
+            Self::Object(members) => {
+                f.write_str("{")?;
+                for (index, (name, value)) in members.iter().enumerate() {
+                    write!(f, "{}{}:{value}", comma(index), quoted(name))?;
+                }
+                f.write_str("}")
+            }
         }
     }
 }

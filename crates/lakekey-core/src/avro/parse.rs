@@ -33,35 +33,70 @@ fn quote(text: &str) -> String {
 impl Schema {
     /// Parses `text`, which may use the named types of `references`. These may come in any order.
     pub fn parse(text: &str, references: &[&str]) -> Result<Self> {
-        let size = text.len() + references.iter().map(|text| text.len()).sum::<usize>();
-        if size > MAX_SCHEMA_BYTES {
-            return refuse(format!(
-                "the schema has {size} bytes, over the limit of {} MiB",
-                MAX_SCHEMA_BYTES >> 20
-            ));
-        }
-        let read = |text, what| {
-            Json::parse(text).or_else(|error| refuse(format!("cannot read {what}: {error}")))
-        };
-        let document = read(text, "the schema")?;
-        let references: Vec<_> = references
-            .iter()
-            .map(|text| read(text, "a referenced schema"))
-            .collect::<Result<_>>()?;
+        let documents = documents(text, references)?;
+        Ok(Self::from_documents(&documents)?.0)
+    }
 
-        let mut parser = Parser::default();
-        for reference in &references {
-            parser.any(reference, "")?;
+    /// The schema of the last document, and where each named type is defined.
+    pub(super) fn from_documents<'a>(documents: &'a [Json<'a>]) -> Result<(Self, Definitions<'a>)> {
+        let (mut parser, mut root) = (Parser::default(), 0);
+        for (number, document) in documents.iter().enumerate() {
+            parser.document = number;
+            root = parser.any(document, "")?;
         }
-        let root = parser.any(&document, "")?;
         parser.link(root)
     }
+}
+
+/// The JSON of the references, and then of the schema.
+pub(super) fn documents<'a>(text: &'a str, references: &[&'a str]) -> Result<Vec<Json<'a>>> {
+    let size = text.len() + references.iter().map(|text| text.len()).sum::<usize>();
+    if size > MAX_SCHEMA_BYTES {
+        return refuse(format!(
+            "the schema has {size} bytes, over the limit of {} MiB",
+            MAX_SCHEMA_BYTES >> 20
+        ));
+    }
+    let read = |text, what| {
+        Json::parse(text).or_else(|error| refuse(format!("cannot read {what}: {error}")))
+    };
+    let document = read(text, "the schema")?;
+    let references = references
+        .iter()
+        .map(|text| read(text, "a referenced schema"));
+    references.chain([Ok(document)]).collect()
+}
+
+/// The named types, by their full names.
+pub(super) type Definitions<'a> = HashMap<String, Definition<'a>>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Definition<'a> {
+    id: TypeId,
+    pub json: &'a Json<'a>,
+    /// The number of the document that holds it.
+    pub document: usize,
+}
+
+pub(super) fn full_name(name: &str, namespace: &str) -> String {
+    if name.contains('.') || namespace.is_empty() {
+        name.strip_prefix('.').unwrap_or(name).to_owned()
+    } else {
+        format!("{namespace}.{name}")
+    }
+}
+
+/// A full name's namespace, and the rest.
+pub(super) fn split_name(full_name: &str) -> (&str, &str) {
+    full_name.rsplit_once('.').unwrap_or(("", full_name))
 }
 
 #[derive(Default)]
 struct Parser<'a> {
     types: Vec<Type>,
-    definitions: HashMap<String, (TypeId, &'a Json<'a>)>,
+    definitions: Definitions<'a>,
+    document: usize,
+    aliases: HashMap<String, String>,
     /// Uses of a name. Each holds a place in `types` until every definition has been seen.
     mentions: Vec<Mention<'a>>,
     name_bytes: usize,
@@ -144,7 +179,7 @@ impl<'a> Parser<'a> {
         )?;
         match self.definitions.get(&name) {
             // Two references may well bring the same type.
-            Some(&(id, earlier)) if earlier == json => return Ok(id),
+            Some(earlier) if earlier.json == json => return Ok(earlier.id),
             Some(_) => {
                 return refuse(format!(
                     "type {} has two different definitions",
@@ -154,7 +189,13 @@ impl<'a> Parser<'a> {
             None => {}
         }
         let id = self.add(Type::Null);
-        self.definitions.insert(name.clone(), (id, json));
+        for alias in aliases(json) {
+            let alias = self.full_name(alias, split_name(&name).0)?;
+            self.name_bytes += name.len();
+            self.aliases.insert(alias, name.clone());
+        }
+        let document = self.document;
+        (self.definitions).insert(name.clone(), Definition { id, json, document });
         self.types[id] = match kind {
             "enum" => enumeration(name, json)?,
             "fixed" => fixed(name, json)?,
@@ -167,7 +208,7 @@ impl<'a> Parser<'a> {
         let Some(Json::Array(list)) = json.get("fields") else {
             return refuse(format!("record {} has no list of \"fields\"", quote(&name)));
         };
-        let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
+        let namespace = split_name(&name).0;
         let mut seen = HashSet::new();
         let mut fields = Vec::new();
         for field in list {
@@ -186,6 +227,7 @@ impl<'a> Parser<'a> {
             }
             fields.push(RecordField {
                 name: field_name.to_string(),
+                aliases: aliases(field).map(str::to_owned).collect(),
                 type_id: self.any(kind, namespace)?,
                 default: field.get("default").map(Json::to_static),
                 connect: connect(kind),
@@ -195,11 +237,7 @@ impl<'a> Parser<'a> {
     }
 
     fn full_name(&mut self, name: &str, namespace: &str) -> Result<String> {
-        let full_name = if name.contains('.') || namespace.is_empty() {
-            name.strip_prefix('.').unwrap_or(name).to_owned()
-        } else {
-            format!("{namespace}.{name}")
-        };
+        let full_name = full_name(name, namespace);
         if full_name.len() > MAX_NAME_BYTES {
             return refuse(format!(
                 "the name {} is over {MAX_NAME_BYTES} bytes long",
@@ -217,7 +255,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Points every use of a name at its definition.
-    fn link(mut self, root: TypeId) -> Result<Schema> {
+    fn link(mut self, root: TypeId) -> Result<(Schema, Definitions<'a>)> {
         let mut target: Vec<TypeId> = (0..self.types.len()).collect();
         for Mention {
             place,
@@ -231,7 +269,7 @@ impl<'a> Parser<'a> {
                 .get(full_name)
                 .or_else(|| self.definitions.get(*name))
             {
-                Some(&(id, _)) => target[*place] = id,
+                Some(definition) => target[*place] = definition.id,
                 None => {
                     let name = quote(name);
                     return refuse(format!(
@@ -252,13 +290,18 @@ impl<'a> Parser<'a> {
                 _ => {}
             }
         }
-        Ok(Schema::new(self.types, target[root]))
+        let schema = Schema::new(self.types, target[root], self.aliases);
+        Ok((schema, self.definitions))
     }
 }
 
 fn required<'a>(json: &'a Json<'a>, owner: &str, member: &str) -> Result<&'a Json<'a>> {
     json.get(member)
         .ok_or_else(|| SchemaError(format!("{owner} has no {member:?}")))
+}
+
+fn aliases<'a>(json: &'a Json<'_>) -> impl Iterator<Item = &'a str> {
+    (json.get("aliases").into_iter().flat_map(Json::items)).filter_map(Json::as_str)
 }
 
 fn connect(kind: &Json<'_>) -> Option<Box<Connect>> {
@@ -284,7 +327,11 @@ fn enumeration(name: String, json: &Json<'_>) -> Result<Type> {
         _ => None,
     };
     match symbols {
-        Some(symbols) => Ok(Type::Enum { name, symbols }),
+        Some(symbols) => Ok(Type::Enum {
+            name,
+            symbols,
+            default: json.get("default").and_then(Json::as_str).map(Into::into),
+        }),
         None => refuse(format!("enum {} has no list of \"symbols\"", quote(&name))),
     }
 }

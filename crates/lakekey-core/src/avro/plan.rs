@@ -56,6 +56,8 @@ pub(super) enum Step {
         slot: u32,
         outcome: u32,
     },
+    /// Notes where the record in this slot ends.
+    End(u32),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -24,6 +24,8 @@ struct Mark {
     outcome: u32,
     /// How many bytes of the datum were left at the start of the value.
     remaining: usize,
+    /// The same at its end, for a record.
+    remaining_after: usize,
 }
 
 /// The wanted fields of a datum that has been walked to its end.
@@ -189,10 +191,12 @@ impl Walk<'_> {
                 Ok(bytes)
             }
             Step::Mark { slot, outcome } => {
-                self.marks[slot as usize] = Mark {
-                    outcome,
-                    remaining: bytes.len(),
-                };
+                let mark = &mut self.marks[slot as usize];
+                (mark.outcome, mark.remaining) = (outcome, bytes.len());
+                Ok(bytes)
+            }
+            Step::End(slot) => {
+                self.marks[slot as usize].remaining_after = bytes.len();
                 Ok(bytes)
             }
         }
@@ -245,6 +249,16 @@ impl Row<'_> {
         self.datum.len() - self.trailing
     }
 
+    /// Where the value in a slot starts. A null that is optional starts at its union's index.
+    pub(crate) fn start(&self, slot: usize) -> usize {
+        self.datum.len() - self.marks[slot].remaining
+    }
+
+    /// Where the record in a slot ends.
+    pub(crate) fn end(&self, slot: usize) -> usize {
+        self.datum.len() - self.marks[slot].remaining_after
+    }
+
     pub(crate) fn has_null_item(&self) -> bool {
         self.null_items.is_some()
     }
@@ -263,7 +277,9 @@ impl Row<'_> {
 impl Fields for Row<'_> {
     #[inline]
     fn get(&self, slot: usize) -> Field<'_> {
-        let Mark { outcome, remaining } = self.marks[slot];
+        let Mark {
+            outcome, remaining, ..
+        } = self.marks[slot];
         self.plan.outcomes[outcome as usize].1.to_field(|type_id| {
             let bytes = &self.datum[self.datum.len() - remaining..];
             decode(&self.plan.schema[type_id], bytes).expect("the walk passed over this value")

@@ -1,6 +1,6 @@
 //! A writer's schema, as a graph of types that refer to each other by index.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use super::json::Json;
 use crate::value::Logical;
@@ -11,6 +11,8 @@ pub(crate) type TypeId = usize;
 pub struct Schema {
     pub(super) types: Vec<Type>,
     pub(super) root: TypeId,
+    /// The full name of the type that each alias stands for.
+    pub(super) aliases: HashMap<String, String>,
     zero_sized: Vec<bool>,
 }
 
@@ -32,6 +34,8 @@ pub enum Type {
     Enum {
         name: String,
         symbols: Vec<String>,
+        /// The symbol for those that a writer has and this schema lacks.
+        default: Option<String>,
     },
     Record {
         name: String,
@@ -46,6 +50,7 @@ pub enum Type {
 #[derive(Debug)]
 pub struct RecordField {
     pub(crate) name: String,
+    pub(crate) aliases: Vec<String>,
     pub(crate) type_id: TypeId,
     /// Unchecked, since registries hold schemas whose defaults do not fit their types.
     pub(crate) default: Option<Json<'static>>,
@@ -130,7 +135,7 @@ impl std::ops::Index<TypeId> for Schema {
 }
 
 impl Schema {
-    pub(super) fn new(types: Vec<Type>, root: TypeId) -> Self {
+    pub(super) fn new(types: Vec<Type>, root: TypeId, aliases: HashMap<String, String>) -> Self {
         let zero_sized = mark_outwards(&types, |kind| match kind {
             Type::Null | Type::Fixed { size: 0, .. } => 0,
             Type::Record { fields, .. } => fields.len(),
@@ -139,6 +144,7 @@ impl Schema {
         Self {
             types,
             root,
+            aliases,
             zero_sized,
         }
     }
@@ -153,7 +159,7 @@ impl Schema {
     }
 
     /// The branches of a union, or else the type itself.
-    pub(super) fn choices<'a>(&'a self, id: &'a TypeId) -> &'a [TypeId] {
+    pub(crate) fn choices<'a>(&'a self, id: &'a TypeId) -> &'a [TypeId] {
         match &self[*id] {
             Type::Union(branches) => branches,
             _ => std::slice::from_ref(id),
@@ -161,7 +167,7 @@ impl Schema {
     }
 
     /// The fields of every record that a value of this type can be.
-    pub(super) fn fields_under<'a>(
+    pub(crate) fn fields_under<'a>(
         &'a self,
         id: &'a TypeId,
     ) -> impl Iterator<Item = &'a RecordField> {

@@ -3,6 +3,7 @@
 use super::deletes::FULL_ROW_ADVICE;
 use super::{Reason, Rejection};
 use crate::avro::{Row, Schema};
+use crate::table::hudi::{Generator, Writer, origins_in_envelope};
 use crate::value::{Field, Fields, Value};
 
 const OP: usize = 0;
@@ -25,11 +26,16 @@ impl Layout {
     }
 
     /// Adds the row's fields to `paths`, which holds the envelope's own.
-    pub(super) fn extend(paths: &mut Vec<Vec<String>>, in_row: &[Vec<String>]) -> Self {
+    pub(super) fn extend(
+        generator: &Generator,
+        schema: &Schema,
+        paths: &mut Vec<Vec<String>>,
+        in_row: &[Vec<String>],
+    ) -> Self {
         let first_after = paths.len();
         for image in ["after", "before"] {
-            let under = |steps: &Vec<String>| [&[image.to_owned()], &steps[..]].concat();
-            paths.extend(in_row.iter().map(under));
+            let row = [image.to_owned()];
+            paths.extend((in_row.iter()).map(|steps| locate(generator, schema, &row, steps)));
         }
         Self {
             first_after,
@@ -74,6 +80,24 @@ impl Layout {
                  topic's events are already flattened, set [input] unwrap = \"none\"",
             )),
         }
+    }
+}
+
+/// The steps to a column of the row at `row`. Streamer's sources add some from the envelope.
+pub(crate) fn locate(
+    generator: &Generator,
+    schema: &Schema,
+    row: &[String],
+    steps: &[String],
+) -> Vec<String> {
+    let in_row = [row, steps].concat();
+    let is_added = generator.writer() == Writer::Streamer && !row.is_empty();
+    match steps {
+        [name] if is_added && schema.column(&in_row).is_none() => match origins_in_envelope(name) {
+            Some([origin]) => origin.split('.').map(str::to_owned).collect(),
+            _ => in_row,
+        },
+        _ => in_row,
     }
 }
 

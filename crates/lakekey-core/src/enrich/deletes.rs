@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::stand_in::{is_stand_in, is_unavailable};
-use super::{Reason, Rejection};
+use super::{Reason, Rejection, debezium};
 use crate::avro::json::Json;
 use crate::avro::{Plan, Schema, Scratch};
 use crate::table::hudi::{Generator, Role};
@@ -54,6 +54,10 @@ impl ImageReader {
         };
         let partition_fields = (wanted.iter().enumerate())
             .filter(|(_, field)| !is_key(&field.steps))
+            // A column that comes from the envelope is no stand-in.
+            .filter(|(_, field)| {
+                debezium::locate(generator, schema, row, &field.steps).starts_with(row)
+            })
             .map(|(slot, field)| (field.steps.clone(), Some(slot)));
         let others = (schema.columns(row).into_iter())
             .filter(|(steps, _)| wanted.iter().all(|field| field.steps != *steps))

@@ -5,6 +5,8 @@ use std::ffi::{CStr, CString};
 use super::{
     Enriched, Message, OutputKey, OutputTimestamp, Rejection, Rules, Settings, dead_letter,
 };
+use crate::avro::wire;
+use crate::framing::{self, Frame, Registered, SCHEMA_ID_HEADER};
 use crate::route::Router;
 use crate::table::event_time::BAD_TIMESTAMP_HEADER;
 
@@ -18,7 +20,15 @@ pub struct OutputRecord<'a> {
     pub timestamp_ms: Option<i64>,
     /// The input's headers of these names are left out.
     pub removed_headers: &'a [CString],
-    pub added_headers: [Option<(&'a CStr, &'a str)>; 5],
+    pub added_headers: [Option<(&'a CStr, &'a [u8])>; 5],
+}
+
+/// The input offset that a keyed row holds.
+pub fn offset_in_keyed_row(message: &Message<'_>) -> Option<i64> {
+    let (_, datum) =
+        framing::unframe(message.value?, message.headers.last(SCHEMA_ID_HEADER)).ok()?;
+    let after_path = wire::skip_sized(datum).and_then(wire::skip_sized).ok()?;
+    Some(wire::long(after_path).ok()?.0)
 }
 
 /// Builds output records and dead letters.
@@ -28,18 +38,25 @@ pub struct Encoder {
     own_headers: Vec<CString>,
     dead_letter_headers: [CString; 5],
     dead_letter_values: [String; 5],
+    /// The latest keyed row, and what names its schema.
+    keyed_value: Vec<u8>,
+    frame: Frame,
 }
 
 impl Encoder {
     pub fn new(rules: &Rules) -> Self {
         let settings = rules.settings().clone();
+        let mut own_headers = vec![
+            settings.record_key_header.clone(),
+            settings.partition_path_header.clone(),
+            BAD_TIMESTAMP_HEADER.into(),
+        ];
+        own_headers.extend(settings.keyed.is_some().then(|| SCHEMA_ID_HEADER.into()));
         Self {
             router: rules.router(),
-            own_headers: vec![
-                settings.record_key_header.clone(),
-                settings.partition_path_header.clone(),
-                BAD_TIMESTAMP_HEADER.into(),
-            ],
+            own_headers,
+            keyed_value: Vec::new(),
+            frame: Frame::default(),
             dead_letter_headers: dead_letter::HEADERS.map(CString::from),
             dead_letter_values: Default::default(),
             settings,
@@ -53,13 +70,37 @@ impl Encoder {
         encoder
     }
 
-    /// The record for an output topic of `partitions` partitions.
+    /// The record for an output topic of `partitions` partitions. A keyed row needs the `schema`
+    /// that was derived from the message's.
     pub fn output<'a>(
-        &'a self,
+        &'a mut self,
         message: &Message<'a>,
         enriched: Enriched<'a>,
         partitions: u32,
+        schema: Option<Registered>,
     ) -> OutputRecord<'a> {
+        let value = match (enriched, schema) {
+            (
+                Enriched::Row {
+                    keys,
+                    body: Some(body),
+                    ..
+                },
+                Some(schema),
+            ) => {
+                self.frame = Frame::like(message.headers.last(SCHEMA_ID_HEADER), schema);
+                let value = &mut self.keyed_value;
+                value.clear();
+                value.extend_from_slice(self.frame.prefix());
+                wire::put_sized(value, keys.record_key.as_bytes());
+                wire::put_sized(value, keys.partition_path.as_bytes());
+                wire::put_long(value, message.origin.offset);
+                value.extend(body.is_deleted.map(u8::from));
+                value.extend_from_slice(body.row);
+                Some(&value[..])
+            }
+            _ => message.value,
+        };
         let settings = &self.settings;
         let (record_key, path, bad_timestamp) = match enriched {
             Enriched::Row { keys, .. } => (
@@ -84,17 +125,17 @@ impl Encoder {
                 OutputKey::Original => message.key,
                 OutputKey::RecordKey => Some(address.record_key),
             },
-            value: message.value,
+            value,
             timestamp_ms: match settings.timestamp {
                 OutputTimestamp::Input => message.timestamp_ms,
                 OutputTimestamp::Now => None,
             },
             removed_headers: &self.own_headers,
             added_headers: [
-                Some(&*settings.record_key_header).zip(record_key),
-                Some(&*settings.partition_path_header).zip(path),
-                Some(BAD_TIMESTAMP_HEADER).zip(bad_timestamp),
-                None,
+                Some(&*settings.record_key_header).zip(record_key.map(str::as_bytes)),
+                Some(&*settings.partition_path_header).zip(path.map(str::as_bytes)),
+                Some(BAD_TIMESTAMP_HEADER).zip(bad_timestamp.map(str::as_bytes)),
+                Some(SCHEMA_ID_HEADER).zip(self.frame.header()),
                 None,
             ],
         }
@@ -116,7 +157,9 @@ impl Encoder {
             value: message.value,
             timestamp_ms: None,
             removed_headers: &self.dead_letter_headers,
-            added_headers: std::array::from_fn(|n| Some((dead_letter::HEADERS[n], &*values[n]))),
+            added_headers: std::array::from_fn(|n| {
+                Some((dead_letter::HEADERS[n], values[n].as_bytes()))
+            }),
         }
     }
 }

@@ -5,18 +5,23 @@ use std::sync::Arc;
 
 use lru::LruCache;
 
-use super::reader::{Event, Reader, Workspace};
+use super::keyed::CutterSpace;
+use super::prepared::Prepared;
+use super::reader::{Event, Workspace};
 use super::{
-    DropReason, Enriched, Lookup, Message, OutputKey, Reason, Rejection, Rules, Schemas,
-    Tombstones, Verdict, Version,
+    DropReason, Enriched, Lookup, Message, OutputKey, ReaderSchema, Reason, Rejection, Rules,
+    Schemas, Tombstones, Verdict, Version,
 };
-use crate::avro::Schema;
+use crate::avro::{Resolved, Schema};
 use crate::framing::{self, KEY_SCHEMA_ID_HEADER, SCHEMA_ID_HEADER, SchemaRef};
 use crate::route::Routing;
-use crate::table::Origin;
+use crate::table::hudi::Generator;
+use crate::table::{Keys, Origin};
 
 /// A topic has a handful of schemas. Past this many, the least recently used is compiled again.
 const MAX_READERS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
+/// How often the schemas are asked whether a reader's is still the newest.
+const RECHECK_MS: i64 = 1000;
 
 /// What the types that a schema declares mean for the keys, noted when it is first met.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,18 +33,23 @@ pub struct SchemaFinding {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum ReaderKey {
-    Value(SchemaRef),
+    /// With the number of its topic, where that decides the reader's schema.
+    Value(SchemaRef, usize),
     Key(SchemaRef),
-    /// The address of a file's schema, which its reader keeps alive.
+    /// The address of a file's schema.
     File(usize),
 }
 
 /// Judges records on one thread. Once warm, it allocates nothing for a good record.
 pub struct Enricher {
     rules: Rules,
-    readers: LruCache<ReaderKey, Reader, foldhash::fast::RandomState>,
+    readers: LruCache<ReaderKey, Prepared, foldhash::fast::RandomState>,
+    /// The topics that have been met, if each is read with its newest schema.
+    topics: Vec<String>,
     findings: Vec<SchemaFinding>,
     work: Workspace,
+    resolved: Resolved,
+    cut: CutterSpace,
 }
 
 impl Enricher {
@@ -49,8 +59,11 @@ impl Enricher {
         Self {
             rules,
             readers,
+            topics: Vec::new(),
             findings: Vec::new(),
             work: Workspace::default(),
+            resolved: Resolved::default(),
+            cut: CutterSpace::default(),
         }
     }
 
@@ -66,8 +79,21 @@ impl Enricher {
         };
         match framing::unframe(value, message.headers.last(SCHEMA_ID_HEADER)) {
             Ok((id, datum)) => {
-                let schema = || schemas.lookup(id);
-                self.row(ReaderKey::Value(id), schema, datum, message.origin, now_ms)
+                let (origin, key) = (message.origin, self.value_key(id, message.origin.topic));
+                let newest = || schemas.newest(origin.topic, id);
+                let is_latest = matches!(self.rules.settings().reader_schema, ReaderSchema::Latest);
+                if is_latest {
+                    self.forget_if_outdated(key, newest, now_ms);
+                }
+                let prepare = |rules: &Rules| {
+                    let writer = ready(schemas.lookup(id))?;
+                    if !is_latest {
+                        return Ok(rules.prepare(&writer));
+                    }
+                    let reader = newest().ok_or(Verdict::Pending)?;
+                    Ok(Prepared::for_values(rules, &writer, Some(&reader)))
+                };
+                self.row(key, prepare, datum, origin, now_ms)
             }
             Err(error) if value.is_empty() => Rejection::new(Reason::EmptyValue, error).into(),
             Err(error) => Rejection::new(Reason::BadFraming, error).into(),
@@ -83,15 +109,23 @@ impl Enricher {
         now_ms: i64,
     ) -> Verdict<'a> {
         let key = ReaderKey::File(Arc::as_ptr(schema).addr());
-        self.row(key, || Lookup::Ready(schema.clone()), datum, origin, now_ms)
+        self.row(
+            key,
+            |rules| Ok(rules.prepare(schema)),
+            datum,
+            origin,
+            now_ms,
+        )
     }
 
     /// What a message that was just processed is to the merge, if it holds a row.
     pub fn version(&mut self, message: &Message<'_>) -> Option<Version> {
         let header = message.headers.last(SCHEMA_ID_HEADER);
         let (id, datum) = framing::unframe(message.value?, header).ok()?;
-        let reader = self.readers.get(&ReaderKey::Value(id))?;
-        reader.version(&self.rules, datum, &mut self.work)
+        let key = self.value_key(id, message.origin.topic);
+        let prepared = self.readers.get(&key)?;
+        let datum = prepared.resolve(datum, &mut self.resolved).ok()?;
+        prepared.reader.version(&self.rules, datum, &mut self.work)
     }
 
     /// The findings on the schemas that were first met since the last call.
@@ -99,23 +133,51 @@ impl Enricher {
         std::mem::take(&mut self.findings)
     }
 
+    #[inline]
+    fn value_key(&mut self, id: SchemaRef, topic: &str) -> ReaderKey {
+        if !matches!(self.rules.settings().reader_schema, ReaderSchema::Latest) {
+            return ReaderKey::Value(id, 0);
+        }
+        let known = self.topics.iter().position(|known| known == topic);
+        let number = known.unwrap_or_else(|| {
+            self.topics.push(topic.into());
+            self.topics.len() - 1
+        });
+        ReaderKey::Value(id, number)
+    }
+
+    fn forget_if_outdated(
+        &mut self,
+        key: ReaderKey,
+        newest: impl FnOnce() -> Option<Arc<Schema>>,
+        now_ms: i64,
+    ) {
+        let is_due = |prepared: &&mut Prepared| prepared.recheck_at_ms <= now_ms;
+        if let Some(prepared) = self.readers.peek_mut(&key).filter(is_due) {
+            prepared.recheck_at_ms = now_ms.saturating_add(RECHECK_MS);
+            if newest().is_some_and(|schema| !Arc::ptr_eq(&schema, &prepared.reader.schema)) {
+                self.readers.pop(&key);
+            }
+        }
+    }
+
     fn row<'a>(
         &'a mut self,
         key: ReaderKey,
-        schema: impl FnOnce() -> Lookup<Arc<Schema>>,
-        datum: &'a [u8],
+        prepare: impl FnOnce(&Rules) -> Result<Prepared, Verdict<'static>>,
+        written: &'a [u8],
         origin: Origin<'_>,
         now_ms: i64,
     ) -> Verdict<'a> {
         let (rules, work) = (&self.rules, &mut self.work);
-        let compile = || match schema() {
-            Lookup::Ready(schema) => Ok(compile(rules, key, &schema, &mut self.findings)),
-            Lookup::Pending => Err(Verdict::Pending),
-            Lookup::Rejected(rejection) => Err(rejection.into()),
-        };
-        let reader = match self.readers.try_get_or_insert(key, compile) {
-            Ok(reader) => reader,
+        let prepare = || prepare(rules).inspect(|new| review(rules, key, new, &mut self.findings));
+        let prepared = match self.readers.try_get_or_insert(key, prepare) {
+            Ok(prepared) => prepared,
             Err(verdict) => return verdict,
+        };
+        let (reader, datum) = match prepared.resolve(written, &mut self.resolved) {
+            Ok(datum) => (&prepared.reader, datum),
+            Err(rejection) => return rejection.into(),
         };
         let event = match reader.compute(rules, datum, origin, now_ms, work) {
             Ok(Event::NoRow) => return Verdict::Drop(DropReason::NoRow),
@@ -123,10 +185,13 @@ impl Enricher {
             Err(rejection) => return rejection.into(),
         };
         let (keys, schema) = (&work.keys, &reader.schema);
+        let is_delete = event != Event::Upsert;
+        let body = prepared.keyed_body(written, work.is_before, is_delete, &mut self.cut);
         let row = Enriched::Row {
             keys,
             schema,
             datum,
+            body: body.as_ref().ok().copied().flatten(),
         };
         // A Kafka key is read for its record key alone.
         if matches!(key, ReaderKey::Key(_)) {
@@ -138,7 +203,9 @@ impl Enricher {
             _ => Ok(()),
         };
         let too_long = |why| Rejection::new(Reason::TooLong, why);
-        let admitted = (values.and_then(|()| policy.admit_path(keys)))
+        let admitted = (body.and_then(|body| check_keyed_path(body.is_some(), generator, keys)))
+            .and(values)
+            .and_then(|()| policy.admit_path(keys))
             .and_then(|()| generator.check_lengths(keys).map_err(too_long))
             .and_then(|()| work.null_ordering.take().map_or(Ok(()), Err));
         let (rejection, copy) = match (event, admitted) {
@@ -195,8 +262,9 @@ impl Enricher {
         else {
             return forward(key, false);
         };
-        let schema = || schemas.lookup(id);
-        match self.row(ReaderKey::Key(id), schema, datum, message.origin, now_ms) {
+        let prepare =
+            |rules: &Rules| Ok(Prepared::for_kafka_keys(rules, &ready(schemas.lookup(id))?));
+        match self.row(ReaderKey::Key(id), prepare, datum, message.origin, now_ms) {
             Verdict::Forward(Enriched::Row { keys, .. }) => {
                 forward(keys.record_key.as_bytes(), true)
             }
@@ -209,27 +277,32 @@ impl Enricher {
     }
 }
 
+/// The schema, or the verdict on a record that needs it.
+fn ready(lookup: Lookup<Arc<Schema>>) -> Result<Arc<Schema>, Verdict<'static>> {
+    match lookup {
+        Lookup::Ready(schema) => Ok(schema),
+        Lookup::Pending => Err(Verdict::Pending),
+        Lookup::Rejected(rejection) => Err(rejection.into()),
+    }
+}
+
+/// Only a generator of one's own can give a partitioned table an empty path.
+#[inline]
+fn check_keyed_path(is_keyed: bool, generator: &Generator, keys: &Keys) -> Result<(), Rejection> {
+    if is_keyed && keys.partition_path.is_empty() && generator.is_partitioned() {
+        let why = "the partition path is empty, and the writer of keyed rows would store another";
+        return Err(Rejection::new(Reason::UnsafePath, why));
+    }
+    Ok(())
+}
+
 #[cold]
-fn compile(
-    rules: &Rules,
-    key: ReaderKey,
-    schema: &Arc<Schema>,
-    findings: &mut Vec<SchemaFinding>,
-) -> Reader {
+fn review(rules: &Rules, key: ReaderKey, prepared: &Prepared, findings: &mut Vec<SchemaFinding>) {
     let id = match key {
-        ReaderKey::Key(_) => return Reader::flat(rules, schema),
-        ReaderKey::Value(id) => Some(id),
+        ReaderKey::Key(_) => return,
+        ReaderKey::Value(id, _) => Some(id),
         ReaderKey::File(_) => None,
     };
-    let reader = Reader::new(rules, schema);
-    findings.extend(
-        reader
-            .review(rules)
-            .into_iter()
-            .map(|finding| SchemaFinding {
-                id,
-                message: finding.message,
-            }),
-    );
-    reader
+    let messages = prepared.review(rules).into_iter().map(|f| f.message);
+    findings.extend(messages.map(|message| SchemaFinding { id, message }));
 }

@@ -46,4 +46,8 @@ pub enum Lookup<T> {
 /// Finds writers' schemas, without waiting for more than a moment.
 pub trait Schemas {
     fn lookup(&self, id: SchemaRef) -> Lookup<Arc<Schema>>;
+
+    /// The newest schema of a topic's values, as of a time when `writer` was known. It is the same
+    /// `Arc` for as long as it is the newest. `None` while there is no answer.
+    fn newest(&self, topic: &str, writer: SchemaRef) -> Option<Arc<Schema>>;
 }

@@ -2,19 +2,23 @@
 
 use num_bigint::BigInt;
 
-use super::{Reason, Rejection};
+use super::{Reason, Rejection, Rules};
 use crate::avro::Schema;
-use crate::table::hudi::{Finding, Merge, Supply};
+use crate::table::hudi::{Finding, Supply};
 use crate::value::{Field, Fields, Logical, Value};
 
 const IF_SUPPLIED: &str =
     "if the writer adds that column itself or reads none, set [hudi] ordering = []";
+const IF_KEYED: &str = "a keyed row has only the row's own fields, so name one of those, or set \
+    [hudi] ordering = [] to order by the input's offsets";
 
 /// Where one schema keeps the ordering values.
 pub(super) struct Ordering {
     parts: Vec<Part>,
     /// The first field that the writer needs and the schema lacks.
     absent: Option<String>,
+    /// What to do about it.
+    advice: &'static str,
     /// Whether `parts` are all that the writer compares.
     is_complete: bool,
 }
@@ -50,7 +54,7 @@ pub(super) enum Scalar {
 impl Ordering {
     /// Adds the paths to read to `in_row`, and for an envelope to `in_envelope`.
     pub(super) fn new(
-        merge: &Merge,
+        rules: &Rules,
         schema: &Schema,
         row: &[String],
         in_row: &mut Vec<Vec<String>>,
@@ -61,7 +65,9 @@ impl Ordering {
             paths.push(steps(name));
             paths.len() - 1
         };
-        let is_in_envelope = |name: &str| !row.is_empty() && schema.column(&steps(name)).is_some();
+        let (merge, is_keyed) = (rules.generator().merge(), rules.settings().keyed.is_some());
+        let has_envelope = !row.is_empty() && !is_keyed;
+        let is_in_envelope = |name: &str| has_envelope && schema.column(&steps(name)).is_some();
         let (mut parts, mut absent, mut is_complete) = (Vec::new(), None, true);
         for field in &merge.ordering {
             let name = &field.name;
@@ -95,6 +101,7 @@ impl Ordering {
             is_complete: is_complete && absent.is_none() && !parts.is_empty(),
             parts,
             absent,
+            advice: if is_keyed { IF_KEYED } else { IF_SUPPLIED },
         }
     }
 
@@ -103,7 +110,8 @@ impl Ordering {
             fatal: true,
             message: format!(
                 "the ordering field {name:?} is not in the schema, so the writer would fail on \
-                 every record; {IF_SUPPLIED}"
+                 every record; {}",
+                self.advice
             ),
         })
     }
@@ -115,7 +123,8 @@ impl Ordering {
         if let Some(name) = &self.absent {
             return refuse(format!(
                 "the ordering field {name:?} is not in the record's schema, which fails the \
-                 writer; {IF_SUPPLIED}"
+                 writer; {}",
+                self.advice
             ));
         }
         for part in self.parts.iter().filter(|part| part.refuses_null) {

@@ -43,6 +43,8 @@ pub(super) struct Workspace {
     pub keys: Keys,
     /// Set if the writer would find no ordering value in the row.
     pub null_ordering: Option<Rejection>,
+    /// Whether the row is the `before` of an envelope.
+    pub is_before: bool,
 }
 
 /// How to read the records of one schema.
@@ -96,16 +98,17 @@ impl Reader {
                 form: Form::Heartbeat,
                 ..Self::flat(rules, schema)
             },
-            Unwrap::Debezium => Self::compile(rules.generator(), schema, &["after".into()]),
+            Unwrap::Debezium => Self::compile(rules, schema, &["after".into()]),
         }
     }
 
     /// A reader that never unwraps, as Kafka keys need.
     pub(super) fn flat(rules: &Rules, schema: &Arc<Schema>) -> Self {
-        Self::compile(rules.generator(), schema, &[])
+        Self::compile(rules, schema, &[])
     }
 
-    fn compile(generator: &Generator, schema: &Arc<Schema>, row: &[String]) -> Self {
+    fn compile(rules: &Rules, schema: &Arc<Schema>, row: &[String]) -> Self {
+        let generator = rules.generator();
         let column = |steps: &[String]| schema.column(&[row, steps].concat());
         let mut in_row: Vec<_> = generator.fields().iter().map(|f| f.steps.clone()).collect();
         let mut markers = Vec::new();
@@ -117,11 +120,14 @@ impl Reader {
             }
         }
         let mut paths = Layout::own_paths();
-        let ordering = Ordering::new(generator.merge(), schema, row, &mut in_row, &mut paths);
+        let ordering = Ordering::new(rules, schema, row, &mut in_row, &mut paths);
         let (form, paths) = match row {
             [] if schema.looks_like_debezium() => (Form::UnopenedEnvelope, in_row),
             [] => (Form::Flat, in_row),
-            _ => (Form::Envelope(Layout::extend(&mut paths, &in_row)), paths),
+            _ => (
+                Form::Envelope(Layout::extend(generator, schema, &mut paths, &in_row)),
+                paths,
+            ),
         };
         let mut reader = Self {
             schema: schema.clone(),
@@ -180,6 +186,7 @@ impl Reader {
             latest_ms: now_ms.saturating_add(rules.settings().max_ahead_ms),
         };
         let scratch = &mut work.image_scratch;
+        work.is_before = false;
         let (event, ordering, has_null_item) = match self.form {
             Form::Heartbeat => return Ok(Event::NoRow),
             Form::Flat | Form::UnopenedEnvelope => {
@@ -199,6 +206,7 @@ impl Reader {
                 let Some(row) = &layout.image(record)? else {
                     return Ok(Event::NoRow);
                 };
+                work.is_before = row.is_delete;
                 let source = Source {
                     row,
                     datum,

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Rules;
+use super::debezium;
 use super::policy::NULL_ITEM_ADVICE;
+use super::prepared::Prepared;
 use super::reader::{Form, Reader, UNWRAP_ADVICE};
+use super::{ReaderSchema, Rules};
 use crate::avro::Schema;
-use crate::table::hudi::{Finding, Role};
+use crate::table::hudi::{Finding, Role, origins_in_envelope};
 use crate::table::{Keys, Origin};
 use crate::text;
 use crate::value::{Field, Logical};
@@ -14,12 +16,21 @@ use crate::value::{Field, Logical};
 impl Rules {
     /// What the types that `schema` declares mean for the keys, the routing and the writer.
     pub fn review(&self, schema: &Arc<Schema>) -> Vec<Finding> {
-        Reader::new(self, schema).review(self)
+        self.prepare(schema).review(self)
     }
 
     /// The keys of a record made up from `schema`, or why it has none.
     pub fn example(&self, schema: &Arc<Schema>, origin: Origin<'_>) -> Result<Keys, String> {
-        Reader::new(self, schema).example(self, origin)
+        self.prepare(schema).reader.example(self, origin)
+    }
+
+    /// With no registry to ask, a schema counts as the newest of its subject.
+    pub(super) fn prepare(&self, schema: &Arc<Schema>) -> Prepared {
+        let reader = match &self.settings().reader_schema {
+            ReaderSchema::Fixed(reader) => Some(reader),
+            ReaderSchema::Writer | ReaderSchema::Latest => None,
+        };
+        Prepared::for_values(self, schema, reader)
     }
 }
 
@@ -64,9 +75,8 @@ impl Reader {
 
     fn review_connect_name(&self, rules: &Rules, slot: usize) -> Option<Finding> {
         let steps = &rules.generator().fields()[slot].steps;
-        let column = self
-            .schema
-            .column(&[&self.form.row(), &steps[..]].concat())?;
+        let path = debezium::locate(rules.generator(), &self.schema, &self.form.row(), steps);
+        let column = self.schema.column(&path)?;
         let has_logical_type = (self.declared(slot).iter()).any(
             |field| matches!(field, Field::Found { logical, .. } if *logical != Logical::None),
         );
@@ -112,6 +122,11 @@ fn advice_on_absent(name: &str, form: Form, schema: &Schema) -> String {
         _ => Some(name),
     });
     match (form, text::nearest(name, names)) {
+        (Form::Envelope(_), _) if origins_in_envelope(name).is_some() => {
+            "; Hudi Streamer's Debezium sources add that column, and with [hudi] writer = \
+             \"streamer\" lakekey does too, if the envelope holds it in one field"
+                .into()
+        }
         (Form::UnopenedEnvelope, _) => UNWRAP_ADVICE.into(),
         (_, Some(nearest)) => format!("; did you mean \"{nearest}\"?"),
         (_, None) => String::new(),

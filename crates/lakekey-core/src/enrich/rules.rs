@@ -2,29 +2,71 @@
 
 use std::sync::Arc;
 
-use super::{Settings, Tombstones, Unwrap};
+use super::{ReaderSchema, Settings, Tombstones, Unwrap};
 use crate::route::{Router, Routing};
-use crate::table::hudi::{self, Finding, Generator, Index, SetupError};
+use crate::table::hudi::{self, Finding, Generator, Index, SetupError, Writer};
 
 const DATE_ONLY: &str = "the path is only a date, so nearly all live traffic goes to one Kafka \
     partition; set [output] spread, such as spread = 4, before the first run";
+
+/// What to do where the input's offsets do not order a key's events.
+pub const OFFSET_ADVICE: &str = "set [hudi] ordering to a field of the row that grows with each \
+    change, such as a version or an update time";
 
 /// What every command applies to a record. Threads share it.
 #[derive(Clone)]
 pub struct Rules {
     generator: Arc<Generator>,
+    /// What the writer of keyed rows runs.
+    of_keyed_rows: Option<Arc<Generator>>,
     settings: Settings,
     router: Router,
 }
 
 impl Rules {
     pub fn new(hudi: &hudi::Settings, settings: Settings, now_ms: i64) -> Result<Self, SetupError> {
-        let generator = Generator::new(hudi, now_ms)?;
+        let (generator, of_keyed_rows) = match &settings.keyed {
+            None => (Generator::new(hudi, now_ms)?, None),
+            Some(fields) => {
+                let [own, writers] = Generator::for_keyed_rows(hudi, fields, now_ms)?;
+                (own, Some(Arc::new(writers)))
+            }
+        };
+        check_tombstones(&settings, hudi.writer).map_err(SetupError::Invalid)?;
         Ok(Self {
             router: router(&settings, &generator).map_err(SetupError::Invalid)?,
             generator: Arc::new(generator),
+            of_keyed_rows,
             settings,
         })
+    }
+
+    /// The rules by which the records of the output have the keys that they were given.
+    pub fn for_output(&self) -> Self {
+        let Some(generator) = &self.of_keyed_rows else {
+            return self.clone();
+        };
+        let settings = Settings {
+            unwrap: Unwrap::None,
+            reader_schema: ReaderSchema::Writer,
+            keyed: None,
+            ..self.settings.clone()
+        };
+        Self {
+            generator: generator.clone(),
+            of_keyed_rows: None,
+            settings,
+            router: self.router,
+        }
+    }
+
+    /// The column of keyed rows that holds the input's offset, if the writer merges by it.
+    pub fn offset_ordering(&self) -> Option<&str> {
+        let offset = &self.settings.keyed.as_ref()?.offset;
+        let mut ordering = self.generator.merge().ordering.iter();
+        ordering
+            .any(|field| field.name == *offset)
+            .then_some(offset)
     }
 
     pub fn generator(&self) -> &Generator {
@@ -96,6 +138,19 @@ fn warnings(settings: &Settings, generator: &Generator, router: Router) -> Vec<S
         warnings.push(DATE_ONLY.into());
     }
     warnings
+}
+
+fn check_tombstones(settings: &Settings, writer: Writer) -> Result<(), String> {
+    let why = match (settings.tombstones, &settings.keyed, writer) {
+        (Tombstones::Forward, Some(_), _) => {
+            "a tombstone has no row to make a keyed row of, and a delete is marked in its row"
+        }
+        (Tombstones::Forward, None, Writer::Streamer) => "a null value crashes Hudi Streamer",
+        _ => return Ok(()),
+    };
+    Err(format!(
+        "tombstones = \"forward\" cannot be used here: {why}; use \"drop\" or \"dead-letter\""
+    ))
 }
 
 fn router(settings: &Settings, generator: &Generator) -> Result<Router, String> {

@@ -1,11 +1,14 @@
 //! Everything besides Hudi's own options that decides what becomes of a record.
 
 use std::ffi::CString;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::Policy;
+use super::{KeyedForm, Policy};
+use crate::avro::Schema;
 use crate::route::{Routing, Template};
+use crate::table::hudi::KeyedFields;
 
 /// The start of 1990, before which a timestamp is bad unless the user says otherwise.
 const EARLIEST_MS: i64 = 631_152_000_000;
@@ -15,6 +18,7 @@ const DAY_MS: i64 = 24 * 3600 * 1000;
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub unwrap: Unwrap,
+    pub reader_schema: ReaderSchema,
     pub tombstones: Tombstones,
     pub earliest_ms: i64,
     pub max_ahead_ms: i64,
@@ -25,6 +29,8 @@ pub struct Settings {
     /// Set if the output topic is named after the partition path.
     pub template: Option<Template>,
     pub key: OutputKey,
+    /// Set if the output holds keyed rows, and not the original values.
+    pub keyed: Option<KeyedFields>,
     pub timestamp: OutputTimestamp,
     pub record_key_header: CString,
     pub partition_path_header: CString,
@@ -34,6 +40,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             unwrap: Unwrap::default(),
+            reader_schema: ReaderSchema::default(),
             tombstones: Tombstones::default(),
             earliest_ms: EARLIEST_MS,
             max_ahead_ms: DAY_MS,
@@ -42,11 +49,32 @@ impl Default for Settings {
             spread: 1,
             template: None,
             key: OutputKey::default(),
+            keyed: None,
             timestamp: OutputTimestamp::default(),
             record_key_header: c"_hoodie_record_key".into(),
             partition_path_header: c"_hoodie_partition_path".into(),
         }
     }
+}
+
+impl Settings {
+    pub fn keyed_form(&self) -> Option<KeyedForm> {
+        self.keyed.clone().map(|fields| KeyedForm {
+            fields,
+            unwrap: self.unwrap,
+        })
+    }
+}
+
+/// The schema in which a record's key and path fields are looked up.
+#[derive(Debug, Clone, Default)]
+pub enum ReaderSchema {
+    /// The one that the record was written with.
+    #[default]
+    Writer,
+    /// The newest of its topic's subject.
+    Latest,
+    Fixed(Arc<Schema>),
 }
 
 /// Where a record keeps its row.

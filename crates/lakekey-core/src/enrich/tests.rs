@@ -58,6 +58,10 @@ impl Schemas for OneSchema {
             _ => Lookup::Pending,
         }
     }
+
+    fn newest(&self, _: &str, _: SchemaRef) -> Option<Arc<Schema>> {
+        None
+    }
 }
 
 static NO_HEADERS: Vec<(&std::ffi::CStr, &[u8])> = Vec::new();
@@ -103,14 +107,14 @@ fn a_verdict_and_its_output_record_allocate_nothing_once_warm() {
                 ..Settings::default()
             },
         );
-        let (encoder, mut enricher) = (Encoder::new(&rules), Enricher::new(rules));
+        let (mut encoder, mut enricher) = (Encoder::new(&rules), Enricher::new(rules));
         let message = message(None, Some(&value));
         let mut pass = || {
             let Verdict::Forward(enriched) = enricher.process(&message, &OneSchema, 0) else {
                 panic!("it was not forwarded");
             };
-            let record = encoder.output(&message, enriched, 12);
-            assert_eq!(record.added_headers[1].unwrap().1, "country-1/2026/03/01");
+            let record = encoder.output(&message, enriched, 12, None);
+            assert_eq!(record.added_headers[1].unwrap().1, b"country-1/2026/03/01");
         };
         assert!(
             allocation_counter::measure(&mut pass).count_total > 0,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Rejection;
+use super::{KeyedBody, Rejection};
 use crate::avro::Schema;
 use crate::route::Address;
 use crate::table::Keys;
@@ -59,8 +59,11 @@ impl From<Rejection> for Verdict<'_> {
 pub enum Enriched<'a> {
     Row {
         keys: &'a Keys,
+        /// The reader's, if there is one, and `datum` is then as the reader sees it.
         schema: &'a Arc<Schema>,
         datum: &'a [u8],
+        /// Set if the output holds keyed rows.
+        body: Option<KeyedBody<'a>>,
     },
     /// A tombstone has no partition path.
     Tombstone {

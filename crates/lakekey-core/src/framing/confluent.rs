@@ -60,6 +60,48 @@ pub fn unframe<'a>(
     }
 }
 
+/// The names that a registry gave a schema. Only newer registries give a GUID.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Registered {
+    pub id: u32,
+    pub guid: Option<[u8; 16]>,
+}
+
+/// The bytes that name a schema: a prefix of the value, or the value of [`SCHEMA_ID_HEADER`].
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Frame {
+    bytes: [u8; 17],
+    length: usize,
+    is_header: bool,
+}
+
+impl Frame {
+    /// Names `schema` as a message with this `id_header` names its own.
+    #[inline]
+    pub fn like(id_header: Option<&[u8]>, schema: Registered) -> Self {
+        let (mut bytes, id) = ([0; 17], schema.id.to_be_bytes());
+        let (magic, name) = match (id_header, &schema.guid) {
+            (Some([1, ..]), Some(guid)) => (1, &guid[..]),
+            _ => (0, &id[..]),
+        };
+        bytes[0] = magic;
+        bytes[1..=name.len()].copy_from_slice(name);
+        Self {
+            bytes,
+            length: 1 + name.len(),
+            is_header: id_header.is_some(),
+        }
+    }
+
+    pub fn prefix(&self) -> &[u8] {
+        &self.bytes[..if self.is_header { 0 } else { self.length }]
+    }
+
+    pub fn header(&self) -> Option<&[u8]> {
+        self.is_header.then(|| &self.bytes[..self.length])
+    }
+}
+
 fn id_in_header(header: &[u8]) -> Result<SchemaRef, FrameError> {
     let id = match header {
         [0, id @ ..] => id

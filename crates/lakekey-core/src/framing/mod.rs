@@ -5,10 +5,10 @@ mod confluent;
 use std::fmt;
 
 pub(crate) use confluent::KEY_SCHEMA_ID_HEADER;
-pub use confluent::{FrameError, SCHEMA_ID_HEADER, unframe};
+pub use confluent::{Frame, FrameError, Registered, SCHEMA_ID_HEADER, unframe};
 
 /// How a message names its writer's schema.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum SchemaRef {
     Id(u32),
     Guid([u8; 16]),

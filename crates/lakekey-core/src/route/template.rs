@@ -101,6 +101,16 @@ impl Template {
             .and_then(|rest| rest.strip_suffix(&self.suffix))
             .is_some_and(|part| !part.is_empty())
     }
+
+    /// A Java regular expression for those topics, but for the `reserved` ones.
+    pub fn pattern(&self, reserved: &[String]) -> String {
+        let literal = |text: &str| text.replace('.', "[.]");
+        let reserved = reserved.iter().filter(|topic| self.matches(topic));
+        let but: String = reserved
+            .map(|topic| format!("(?!{}$)", literal(topic)))
+            .collect();
+        format!("{but}{}.+{}", literal(&self.prefix), literal(&self.suffix))
+    }
 }
 
 /// Applies Kafka's rule for topic names.

@@ -1,8 +1,10 @@
 //! `lakekey check`: everything that can be known before the first write.
 
+mod keyed;
 mod list;
 mod records;
 mod schemas;
+mod streamer;
 mod topics;
 
 use lakekey_core::enrich::Rules;
@@ -74,14 +76,25 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
             partitions,
         );
         let is_reachable = !list.has_failed("brokers") && !list.has_failed("registry");
+        if !list.has_failed("registry") {
+            streamer::check(&mut list, config.table(), &topics, &registry);
+        }
         if let Some(rules) = rules.filter(|_| is_reachable) {
+            let connect = |side| Cluster::connect(&topics.kafka, side, runtime.handle());
             let source = records::Source {
-                cluster: &Cluster::connect(&topics.kafka, Side::Input, runtime.handle())?,
+                cluster: &connect(Side::Input)?,
                 registry: &registry,
                 group: &group,
             };
             for topic in &topics.inputs {
                 source.check(&mut list, topic, config.table(), &rules);
+            }
+            if !list.has_failed("schema") {
+                keyed::check_subject(&mut list, &topics, &rules, &registry);
+            }
+            if let Some(field) = rules.offset_ordering() {
+                let clusters = [source.cluster, &connect(Side::Output)?];
+                keyed::check_offsets(&mut list, field, &topics, clusters, &group);
             }
         }
     }

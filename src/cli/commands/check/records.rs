@@ -1,11 +1,11 @@
 //! Runs the newest records of each input through the enricher.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::ops::ControlFlow;
 use std::task::Poll;
 
-use lakekey_core::enrich::{Enricher, Reason, Rejection, Rules, Verdict};
+use lakekey_core::enrich::{Enricher, Message, OFFSET_ADVICE, Reason, Rejection, Rules, Verdict};
 use lakekey_core::text::{counted, grouped, printable};
 
 use super::Checklist;
@@ -37,15 +37,27 @@ struct Tally {
     rejected: BTreeMap<Reason, (u64, Rejection)>,
     /// How many each other unit or format would suit.
     fits: BTreeMap<String, u64>,
+    /// The input partitions of each row, by its key and, unless the index is global, its path.
+    homes: BTreeMap<(String, String), BTreeSet<i32>>,
+    /// The partitions of records that have no Kafka key.
+    unkeyed: BTreeSet<i32>,
 }
 
 impl Tally {
-    fn note(&mut self, verdict: Verdict<'_>) -> Poll<()> {
+    fn note(&mut self, message: &Message<'_>, verdict: Verdict<'_>, is_global: bool) -> Poll<()> {
         match verdict {
             Verdict::Pending => return Poll::Pending,
             Verdict::Drop(_) => {}
             Verdict::Forward(enriched) => {
                 self.delivered += 1;
+                let partition = message.origin.partition;
+                self.unkeyed
+                    .extend(message.key.is_none().then_some(partition));
+                if let Some(keys) = enriched.keys() {
+                    let path = if is_global { "" } else { &keys.partition_path };
+                    let row = (keys.record_key.clone(), path.to_owned());
+                    self.homes.entry(row).or_default().insert(partition);
+                }
                 if let Some(keys) = enriched.keys().filter(|_| self.examples.len() < EXAMPLES) {
                     (self.examples).push((keys.record_key.clone(), keys.partition_path.clone()));
                 }
@@ -69,6 +81,21 @@ impl Tally {
 
     fn is_mostly_rejected(&self) -> bool {
         2 * self.delivered < self.total()
+    }
+
+    /// Why the offsets of one row's events may not be comparable.
+    fn scattering(&self) -> Option<String> {
+        let scattered = self.homes.iter().find(|(_, homes)| homes.len() > 1);
+        let seen = scattered.map(|((key, _), homes)| {
+            format!(
+                "the key {} is in the partitions {homes:?}",
+                printable(key, 80)
+            )
+        });
+        seen.or_else(|| {
+            (self.unkeyed.len() > 1)
+                .then(|| "records have no Kafka key, so any partition can get them".into())
+        })
     }
 
     fn describe(&self, topic: &str) -> String {
@@ -122,16 +149,29 @@ impl Source<'_> {
         } else {
             list.warn("records", &text);
         }
+        if let Some((field, why)) = rules.offset_ordering().zip(tally.scattering()) {
+            let harm = format!("so {field} can let an older event win");
+            list.warn(
+                "ordering",
+                &format!("in {topic} {why}, {harm}; {OFFSET_ADVICE}"),
+            );
+        }
     }
 
     fn sample(&self, topic: &str, rules: &Rules) -> Result<Tally, Error> {
         let mut scan = Scan::of_topics(self.cluster, &[topic.into()], self.group)?;
         scan.keep_newest(SAMPLE);
         let (mut enricher, mut tally) = (Enricher::new(rules.clone()), Tally::default());
-        let now_ms = time::now_ms();
+        let (now_ms, is_global) = (time::now_ms(), rules.generator().is_global());
         let failure = scan.for_each(|record| {
             let message = record.message(record.origin(topic));
-            let judge = || tally.note(enricher.process(&message, self.registry, now_ms));
+            let judge = || {
+                tally.note(
+                    &message,
+                    enricher.process(&message, self.registry, now_ms),
+                    is_global,
+                )
+            };
             (self
                 .registry
                 .await_schema(REQUEST_TIMEOUT, judge)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lakekey_core::avro::Schema;
-use lakekey_core::enrich::Rules;
+use lakekey_core::enrich::{ReaderSchema, Rules};
 use lakekey_core::route::Address;
 use lakekey_core::table::Origin;
 use tokio::runtime::Handle;
@@ -34,7 +34,7 @@ pub(super) fn check(
 ) {
     let mut sample = None;
     for (index, topic) in inputs.iter().enumerate() {
-        let subject = format!("{topic}-value");
+        let subject = registry::value_subject(topic);
         let remedy = |why| {
             Error::Failed(format!(
                 "{why}\ncheck the url and the credentials under [registry]"
@@ -48,6 +48,13 @@ pub(super) fn check(
             list.pass("registry", &format!("{} answers", registry.describe()));
         }
         let Some((id, schema)) = latest else {
+            if rules.is_some_and(|r| matches!(r.settings().reader_schema, ReaderSchema::Latest)) {
+                list.fail(
+                    "registry",
+                    Error::Failed(registry::no_reader_schema(&subject)),
+                );
+                continue;
+            }
             let remedy = "`lakekey audit` reads the records themselves";
             list.warn(
                 "schema",

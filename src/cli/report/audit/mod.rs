@@ -121,7 +121,12 @@ impl Text<'_> {
                 keys.index
             ),
         )?;
-        for (title, count, examples) in [
+        let scattered = (
+            "In more than one input partition",
+            keys.keys_in_several_input_partitions,
+            &keys.keys_in_several_input_partitions_examples,
+        );
+        let clashes = [
             (
                 "Under more than one path",
                 keys.keys_in_several_paths,
@@ -132,7 +137,11 @@ impl Text<'_> {
                 keys.collapsed_keys,
                 &keys.collapsed_keys_examples,
             ),
-        ] {
+        ];
+        for (title, count, examples) in clashes
+            .into_iter()
+            .chain((scattered.1 > 0).then_some(scattered))
+        {
             writeln!(f, "  {title}: {about}{}", grouped(count))?;
             for Clash {
                 record_key,

@@ -18,17 +18,23 @@ pub(super) fn encode(
     out: &mut Vec<u8>,
 ) -> Result<(), String> {
     let JsonSchema { schema, wanted } = json_schema;
-    let mut encoder = Encoder {
-        schema,
-        wanted,
-        out,
-        path: Vec::new(),
-        depth: 0,
-        steps: 0,
-    };
-    encoder
+    Encoder::new(schema, wanted, out)
         .value(schema.root(), json, false)
         .map_err(|misfit| misfit.message)
+}
+
+/// The datum of a field's default.
+pub(in crate::avro) fn encode_default(
+    schema: &Schema,
+    field: &RecordField,
+    default: &Json<'_>,
+) -> Result<Vec<u8>, String> {
+    let mut out = Vec::new();
+    let mut encoder = Encoder::new(schema, &[], &mut out);
+    encoder.is_default = true;
+    encoder.path.push(&field.name);
+    (encoder.value(field.type_id, default, true)).map_err(|misfit| misfit.message)?;
+    Ok(out)
 }
 
 struct Misfit {
@@ -46,9 +52,23 @@ struct Encoder<'a> {
     path: Vec<&'a str>,
     depth: usize,
     steps: usize,
+    /// In a default, a union's value is never wrapped, and takes the first branch that it fits.
+    is_default: bool,
 }
 
 impl<'a> Encoder<'a> {
+    fn new(schema: &'a Schema, wanted: &'a [String], out: &'a mut Vec<u8>) -> Self {
+        Self {
+            schema,
+            wanted,
+            out,
+            path: Vec::new(),
+            depth: 0,
+            steps: 0,
+            is_default: false,
+        }
+    }
+
     fn misfit(&self, problem: &str) -> Misfit {
         let message = match self.path.join(".") {
             name if name.is_empty() => format!("the record {problem}"),
@@ -173,6 +193,11 @@ impl<'a> Encoder<'a> {
         let mut tries = Vec::new();
         for (index, &branch) in branches.iter().enumerate() {
             let kind = &self.schema[branch];
+            if self.is_default {
+                let is_alike = is_text(kind) == json.as_str().is_some();
+                tries.extend(is_alike.then_some((Fit::Natural, index, json)));
+                continue;
+            }
             if let Json::Object(members) = json
                 && let [(label, inner)] = members.as_slice()
                 && is_label_of(kind, label)
@@ -206,6 +231,13 @@ impl<'a> Encoder<'a> {
             self.mismatch(json, &format!("one of {names:?}"))
         }))
     }
+}
+
+fn is_text(kind: &Type) -> bool {
+    matches!(
+        kind,
+        Type::String | Type::Bytes(_) | Type::Fixed { .. } | Type::Enum { .. }
+    )
 }
 
 fn member_names<'a>(json: &'a Json<'_>) -> impl Iterator<Item = &'a str> {

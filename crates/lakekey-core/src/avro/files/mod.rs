@@ -3,7 +3,7 @@
 //! Both come out as Avro datums, so a file takes the same path to its keys as a Kafka message.
 
 mod container;
-mod encode;
+pub(super) mod encode;
 mod json_lines;
 mod record;
 mod scalars;

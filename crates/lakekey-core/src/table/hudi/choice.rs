@@ -47,6 +47,10 @@ impl Kind {
         format!("{PACKAGE}{}", KINDS[self as usize].2[0])
     }
 
+    pub(super) fn avro_class(self) -> String {
+        format!("{PACKAGE}{}", KINDS[self as usize].2[1])
+    }
+
     pub(super) fn label(self) -> &'static str {
         KINDS[self as usize].2[0].trim_end_matches("KeyGenerator")
     }

@@ -3,7 +3,7 @@
 use super::writer_settings::WriterSettings;
 use crate::value::{Field, Value};
 
-const IS_DELETED: &str = "_hoodie_is_deleted";
+pub(crate) const IS_DELETED: &str = "_hoodie_is_deleted";
 const FIELD: &str = "hoodie.payload.delete.field";
 const MARKER: &str = "hoodie.payload.delete.marker";
 

@@ -18,10 +18,10 @@ const ORDERING: &[&str] = &[
     "preCombineField",
 ];
 const FLINK_NO_ORDERING: &str = "no_precombine";
-const MODE: &[&str] = &["hoodie.write.record.merge.mode", "hoodie.record.merge.mode"];
-const OPERATION: &[&str] = &["hoodie.datasource.write.operation", "write.operation"];
+pub(super) const MODE: &[&str] = &["hoodie.write.record.merge.mode", "hoodie.record.merge.mode"];
+pub(super) const OPERATION: &[&str] = &["hoodie.datasource.write.operation", "write.operation"];
 /// With any of these on, an insert compares ordering values too.
-const COMBINES: [&str; 3] = [
+pub(super) const COMBINES: [&str; 3] = [
     "hoodie.combine.before.insert",
     "hoodie.datasource.write.insert.drop.duplicates",
     "write.precombine",
@@ -39,10 +39,16 @@ const FROM_ENVELOPE: [(&str, &[&str]); 12] = [
     ("_event_pos", &["source.pos"]),
     ("_event_row", &["source.row"]),
     ("_event_seq", &["source.file", "source.pos"]),
-    ("_change_operation_type", &[]),
-    ("db_shard_source_partition", &[]),
-    ("db_schema_source_partition", &[]),
+    ("_change_operation_type", &["op"]),
+    ("db_shard_source_partition", &["source.name"]),
+    ("db_schema_source_partition", &["source.schema"]),
 ];
+
+/// The fields of the envelope from which Streamer's Debezium sources make the column `name`.
+pub(crate) fn origins_in_envelope(name: &str) -> Option<&'static [&'static str]> {
+    let (_, origins) = FROM_ENVELOPE.iter().find(|(known, _)| *known == name)?;
+    Some(origins)
+}
 
 /// Which of two versions of a row the table keeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -128,8 +134,8 @@ impl Merge {
 }
 
 fn supply(name: &str, writer: WriterSettings<'_>) -> Supply {
-    let mut supply = match FROM_ENVELOPE.iter().find(|(known, _)| *known == name) {
-        Some((_, origins)) => Supply::IfAbsent(origins),
+    let mut supply = match origins_in_envelope(name) {
+        Some(origins) => Supply::IfAbsent(origins),
         None if name.starts_with("_hoodie_") => Supply::IfAbsent(&[]),
         None => Supply::Never,
     };

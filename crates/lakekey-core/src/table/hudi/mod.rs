@@ -9,6 +9,7 @@ mod extension;
 mod field;
 mod index;
 mod java_regex;
+mod keyed;
 mod limits;
 mod merge;
 mod options;
@@ -20,6 +21,7 @@ mod review;
 mod table;
 mod timestamp;
 mod writer;
+pub mod writer_config;
 mod writer_settings;
 
 use std::collections::BTreeMap;
@@ -30,15 +32,16 @@ use crate::value::Fields;
 use bucket::Buckets;
 pub use canonical::{KEY_FORM, KEY_PARSING, setting_label, value_label};
 use choice::{Choice, Kind};
-pub(crate) use deletes::DeleteMarker;
+pub(crate) use deletes::{DeleteMarker, IS_DELETED};
 use extension::Extension;
 pub use extension::{Extensions, KeyGenerator, Record};
 pub(crate) use field::Role;
 pub use field::WantedField;
 use field::{FieldText, Wanted};
 pub(crate) use index::Index;
+pub use keyed::KeyedFields;
 use limits::Limits;
-pub(crate) use merge::{Merge, MergeRule, Supply};
+pub(crate) use merge::{Merge, MergeRule, Supply, origins_in_envelope};
 use options::Options;
 use partition_path::PartitionPath;
 use record_key::RecordKey;
@@ -149,6 +152,7 @@ enum Engine {
 /// One table's key generator and index, as one Hudi release runs them.
 pub struct Generator {
     release: &'static Release,
+    writer: Writer,
     engine: Engine,
     wanted: Wanted,
     text: FieldText,
@@ -160,6 +164,8 @@ pub struct Generator {
     stores_null_items: bool,
     warnings: Vec<String>,
     unconfirmed: Vec<String>,
+    /// The writer's, with what the table filled in.
+    options: BTreeMap<String, String>,
 }
 
 impl Generator {
@@ -214,6 +220,7 @@ impl Generator {
         let writer = WriterSettings { options, table };
         Ok(Self {
             release,
+            writer: settings.writer,
             engine,
             text: FieldText::new(&mut setup),
             index,
@@ -227,6 +234,7 @@ impl Generator {
             wanted: setup.wanted,
             warnings: setup.warnings,
             unconfirmed: Vec::new(),
+            options: options.clone(),
         })
     }
 
@@ -274,6 +282,10 @@ impl Generator {
         self.limits.map_or(Ok(()), |limits| limits.check(keys))
     }
 
+    pub fn writer(&self) -> Writer {
+        self.writer
+    }
+
     pub(crate) fn delete_markers(&self) -> &[DeleteMarker] {
         &self.delete_markers
     }
@@ -297,7 +309,12 @@ impl Generator {
         self.index
     }
 
-    pub(crate) fn is_partitioned(&self) -> bool {
+    /// Whether a key names one row in the whole table, and not one in each path.
+    pub fn is_global(&self) -> bool {
+        matches!(self.index, Index::Global { .. })
+    }
+
+    pub fn is_partitioned(&self) -> bool {
         self.wanted.iter().any(|field| field.role != Role::Key)
     }
 

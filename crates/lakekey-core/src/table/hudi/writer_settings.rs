@@ -6,7 +6,7 @@ type Properties = BTreeMap<String, String>;
 
 /// From table version 9 on, a table stores the options of its merge under this prefix.
 const STORED_PREFIX: &str = "hoodie.record.merge.property.";
-const PAYLOAD_CLASS: &[&str] = &[
+pub(super) const PAYLOAD_CLASS: &[&str] = &[
     "hoodie.datasource.write.payload.class",
     "hoodie.compaction.payload.class",
     "payload.class",

@@ -4,6 +4,7 @@ mod check;
 mod contracts;
 mod dead_letters;
 mod delivery;
+mod keyed_rows;
 mod refusals;
 mod restarts;
 mod superseded;

@@ -4,8 +4,10 @@ mod audit;
 mod deletes;
 mod keys;
 mod ordering;
+mod reader_schema;
 mod tables;
 mod topics;
+mod writer_config;
 
 use std::process::{Command, Output};
 

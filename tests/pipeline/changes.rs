@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::keyed::{KEYED, column};
 use crate::support::*;
 
 const ENVELOPE: &str = r#"{"type": "record", "name": "Envelope", "fields": [
@@ -45,6 +46,28 @@ fn stage_with_changes() -> Stage {
         ],
     );
     stage
+}
+
+#[test]
+fn keyed_rows_replace_the_envelope_and_its_tombstones() {
+    let stage = stage_with_changes();
+    stage.evolve(4, HEARTBEAT);
+    stage.evolve(2, ENVELOPE);
+    stage.enrich(&format!("{KEYED}input.unwrap = 'debezium'"));
+    let rows = stage.keyed_rows("out");
+    assert_eq!(
+        rows[1],
+        json!({"lake_key": "7", "lake_path": "IN/2026/03/01", "lake_offset": 1,
+            "_hoodie_is_deleted": true, "id": 7, "country": "IN", "at": MARCH_1})
+    );
+    assert_eq!(
+        column(&rows, "_hoodie_is_deleted"),
+        json!([false, true, true])
+    );
+    assert_eq!(stage.schemas_of("out").len(), 1);
+    let (input, letters) = (stage.read("in"), stage.read("dlq"));
+    assert_eq!(letters[0].reason(), "incomplete_delete");
+    assert_eq!(letters[0].value, input[2].value);
 }
 
 #[test]

@@ -4,7 +4,9 @@ mod bad_records;
 mod changes;
 mod command_line;
 mod enriching;
+mod keyed_rows;
 mod outages;
+mod reader_schema;
 mod side_channels;
 #[path = "../support/mod.rs"]
 mod support;

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 pub mod events;
+pub mod keyed;
 pub mod process;
 pub mod registry;
 pub mod topics;

@@ -10,7 +10,11 @@ use serde_json::{Value, json};
 #[derive(Default)]
 struct State {
     answers: HashMap<String, Value>,
+    /// The versions of the subjects that `add_version` or a client has added to.
+    subjects: HashMap<String, Vec<Value>>,
     failure: Option<u16>,
+    /// The status for a schema that is new to its subject.
+    refusal: Option<u16>,
     requests: usize,
 }
 
@@ -36,8 +40,10 @@ impl Registry {
                 let length = head
                     .iter()
                     .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-                let _ = request.read_exact(&mut vec![0; length.unwrap_or(0)]);
-                let (status, body) = shared.lock().unwrap().answer(path);
+                let mut posted = vec![0; length.unwrap_or(0)];
+                let _ = request.read_exact(&mut posted);
+                let posted = serde_json::from_slice(&posted).ok();
+                let (status, body) = shared.lock().unwrap().answer(path, posted);
                 let _ = write!(
                     stream,
                     "HTTP/1.0 {status} X\r\nContent-Type: application/json\r\n\r\n{body}"
@@ -64,6 +70,25 @@ impl Registry {
             .insert(format!("/subjects/{subject}/versions/latest"), answer);
     }
 
+    /// `references` names the first versions of other subjects.
+    pub fn add_version(&self, subject: &str, id: u32, schema: &str, references: &[&str]) {
+        let reference = |subject| json!({"name": subject, "subject": subject, "version": 1});
+        let references: Vec<_> = references.iter().map(reference).collect();
+        let version = json!({"id": id, "schema": schema, "references": references});
+        self.state.lock().unwrap().add(subject, version);
+    }
+
+    /// Each has `id` and `schema`, and any `references`.
+    pub fn versions(&self, subject: &str) -> Vec<Value> {
+        let subjects = &self.state.lock().unwrap().subjects;
+        subjects.get(subject).cloned().unwrap_or_default()
+    }
+
+    /// Answers each new version with this status, until it is set to `None`.
+    pub fn refuse_with(&self, status: Option<u16>) {
+        self.state.lock().unwrap().refusal = status;
+    }
+
     /// Lets a client register any schema under `subject`, and tells it this id.
     pub fn accept(&self, subject: &str, id: u32) {
         let path = format!("/subjects/{subject}/versions");
@@ -85,7 +110,44 @@ impl Registry {
 }
 
 impl State {
-    fn answer(&mut self, path: &str) -> (u16, Value) {
+    fn add(&mut self, subject: &str, mut version: Value) -> Value {
+        let id = version["id"].as_u64().unwrap();
+        version["guid"] = format!("00000000-0000-0000-0000-{id:012x}").into();
+        let versions = self.subjects.entry(subject.into()).or_default();
+        versions.push(version.clone());
+        let paths = [
+            format!("/schemas/ids/{id}"),
+            format!("/schemas/guids/{}", version["guid"].as_str().unwrap()),
+            format!("/subjects/{subject}/versions/{}", versions.len()),
+            format!("/subjects/{subject}/versions/latest"),
+        ];
+        self.answers
+            .extend(paths.map(|path| (path, version.clone())));
+        version
+    }
+
+    fn about_subject(&mut self, path: &str, posted: Option<Value>) -> Option<(u16, Value)> {
+        if path.starts_with("/compatibility") {
+            return Some((200, json!({"is_compatible": self.refusal.is_none()})));
+        }
+        let subject = path.strip_prefix("/subjects/")?.strip_suffix("/versions")?;
+        let Some(mut new) = posted else {
+            return Some((200, (1..=self.subjects.get(subject)?.len()).collect()));
+        };
+        let mut versions = self.subjects.get(subject).into_iter().flatten();
+        if let Some(known) = versions.find(|known| known["schema"] == new["schema"]) {
+            return Some((200, known.clone()));
+        } else if let Some(status) = self.refusal {
+            return Some((
+                status,
+                json!({"error_code": status, "message": "not compatible"}),
+            ));
+        }
+        new["id"] = (100 + self.subjects.values().flatten().count()).into();
+        Some((200, self.add(subject, new)))
+    }
+
+    fn answer(&mut self, path: &str, posted: Option<Value>) -> (u16, Value) {
         self.requests += 1;
         let error_code = if path.starts_with("/subjects") {
             40401
@@ -95,10 +157,10 @@ impl State {
         match (self.failure, self.answers.get(path)) {
             (Some(status), _) => (status, json!({"error_code": status, "message": "failing"})),
             (None, Some(answer)) => (200, answer.clone()),
-            (None, None) => (
+            (None, None) => self.about_subject(path, posted).unwrap_or((
                 404,
                 json!({"error_code": error_code, "message": "not found"}),
-            ),
+            )),
         }
     }
 }

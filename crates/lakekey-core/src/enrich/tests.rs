@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::avro::Schema;
-use crate::framing::SchemaRef;
+use crate::framing::{Registered, SchemaRef};
 use crate::route::Routing;
 use crate::table::{Origin, hudi};
 
@@ -124,6 +124,56 @@ fn a_verdict_and_its_output_record_allocate_nothing_once_warm() {
             allocation_counter::measure(|| (0..100).for_each(|_| pass())).count_total,
             0
         );
+    }
+}
+
+#[test]
+fn a_keyed_row_allocates_nothing_once_warm_under_any_reader_schema() {
+    struct Envelopes(Arc<Schema>);
+
+    impl Schemas for Envelopes {
+        fn lookup(&self, _: SchemaRef) -> Lookup<Arc<Schema>> {
+            Lookup::Ready(self.0.clone())
+        }
+
+        fn newest(&self, _: &str, _: SchemaRef) -> Option<Arc<Schema>> {
+            Some(self.0.clone())
+        }
+    }
+
+    let envelope = |row: &str| {
+        let text = format!(
+            r#"{{"type": "record", "name": "Envelope", "fields": [{{"name": "before", "type": {row}}},
+            {{"name": "after", "type": "Order"}}, {{"name": "op", "type": "string"}}]}}"#
+        );
+        Arc::new(Schema::parse(&text, &[]).unwrap())
+    };
+    let (schemas, row) = (Envelopes(envelope(SCHEMA)), schema().example().unwrap());
+    let promoted = ReaderSchema::Fixed(envelope(&SCHEMA.replace(r#""long"}"#, r#""double"}"#)));
+    let values = [b"\x02c", b"\x02d"].map(|op| [&[0, 0, 0, 0, 1], &row[..], &row, op].concat());
+    for reader_schema in [ReaderSchema::Writer, ReaderSchema::Latest, promoted] {
+        let settings = Settings {
+            unwrap: Unwrap::Debezium,
+            keyed: Some(hudi::KeyedFields::default()),
+            reader_schema,
+            ..Settings::default()
+        };
+        let rules = rules("country", &[], settings);
+        let (mut encoder, mut enricher) = (Encoder::new(&rules), Enricher::new(rules));
+        let mut pass = || {
+            for value in &values {
+                let message = message(None, Some(value));
+                let enriched = enricher.process(&message, &schemas, 0).output().unwrap();
+                let schema = Some(Registered { id: 9, guid: None });
+                let value = encoder
+                    .output(&message, enriched, 12, schema)
+                    .value
+                    .unwrap();
+                assert!(value.starts_with(&[0, 0, 0, 0, 9]) && value.ends_with(&row));
+            }
+        };
+        assert!(allocation_counter::measure(&mut pass).count_total > 0);
+        assert_eq!(allocation_counter::measure(pass).count_total, 0);
     }
 }
 

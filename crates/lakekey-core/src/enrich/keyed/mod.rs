@@ -201,3 +201,6 @@ impl RowCutter {
         body(&space.flagged)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,1 @@
+"""Holds `reader_schema` against Java's Avro."""

@@ -9,7 +9,9 @@ from tools.product import ROOT
 _FUZZ = "--manifest-path fuzz/.package/Cargo.toml"
 _CHECKS = {
     "python": ["ruff check .", "ruff format --check .", "mypy"],
-    "shell": ["shellcheck .ci/run tools/dev examples/spark/run"],
+    "shell": [
+        "shellcheck .ci/run tools/dev examples/flink/run examples/iceberg/run examples/spark/run"
+    ],
     "rust": [
         "cargo fmt --all --check",
         f"cargo fmt --check {_FUZZ}",

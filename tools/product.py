@@ -60,6 +60,22 @@ def write_config(path: Path, config: Config) -> Path:
     return path
 
 
+def run(config: Path, *arguments: str, variables: Mapping[str, str] | None = None) -> str:
+    """The standard output of a command that must succeed."""
+    done = subprocess.run(
+        [str(binary()), *arguments, "-c", str(config)],
+        env={**os.environ, **(variables or {})},
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    if done.returncode != 0:
+        printed = (done.stdout + done.stderr)[-2000:]
+        raise ToolError(f"lakekey {' '.join(arguments)} failed:\n{printed}")
+    return done.stdout
+
+
 @contextlib.contextmanager
 def sample_registry(lakekey: Path) -> Iterator[str]:
     """Serves the stand-in schema registry and yields its URL."""

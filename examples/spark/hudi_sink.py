@@ -18,8 +18,8 @@ SPARK_SETTINGS = {
     "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
 }
 
-# For a new table that takes key and path from the headers. Hive style and URL encoding stay off,
-# since lakekey has applied them. An existing table keeps its own generator's options instead.
+# For a new table that takes key and path from the headers of original values. Hive style and URL
+# encoding stay off, since lakekey has applied them.
 FROM_HEADERS = {
     "hoodie.datasource.write.keygenerator.class": "org.apache.hudi.keygen.SimpleKeyGenerator",
     "hoodie.datasource.write.recordkey.field": "lake_key",
@@ -60,21 +60,19 @@ def write(records: DataFrame, registry: str, table: str, options: Mapping[str, s
 
 
 def decode(batch: DataFrame, registry: str) -> DataFrame | None:
-    """The events' own fields, then lake_key and lake_path. None for an empty batch."""
+    """The events' fields. None for an empty batch."""
     # Confluent's framing: a zero byte, a four-byte schema id, then the Avro datum.
     schema_id = sql.conv(sql.hex(sql.substring("value", 2, 4)), 16, 10).cast("int")
     datum = sql.expr("substring(value, 6)")
-    parts = [
-        batch.where(schema_id == used)
-        .select(
-            from_avro(datum, writer_schema(registry, used)).alias("event"),
-            # Hudi drops columns that are named like its own meta fields.
-            header("_hoodie_record_key").alias("lake_key"),
-            header("_hoodie_partition_path").alias("lake_path"),
-        )
-        .select("event.*", "lake_key", "lake_path")
-        for (used,) in batch.select(schema_id).distinct().collect()
-    ]
+    parts = []
+    for (used,) in batch.select(schema_id).distinct().collect():
+        event = from_avro(datum, writer_schema(registry, used)).alias("event")
+        rows = batch.where(schema_id == used).select(event, "headers")
+        # A keyed row has these columns. Hudi would drop them under the headers' own names.
+        headers = {"lake_key": "_hoodie_record_key", "lake_path": "_hoodie_partition_path"}
+        is_keyed = "lake_key" in rows.select("event.*").columns
+        added = [header(name).alias(column) for column, name in headers.items() if not is_keyed]
+        parts.append(rows.select("event.*", *added))
     if not parts:
         return None
     return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
@@ -91,6 +89,13 @@ def writer_schema(registry: str, schema_id: int) -> str:
         return str(json.load(reply)["schema"])
 
 
+def load_properties(spark: SparkSession, path: str) -> dict[str, str]:
+    java = spark._jvm.java
+    properties = java.util.Properties()
+    properties.load(java.io.FileReader(path))
+    return dict(properties)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--brokers", required=True)
@@ -98,8 +103,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--registry", required=True, metavar="URL")
     parser.add_argument("--table", required=True, metavar="PATH")
     parser.add_argument("--batch-size", type=int, metavar="N", help="records in one commit")
+    parser.add_argument("--config", metavar="FILE", help="what `lakekey writer-config` printed")
     parser.add_argument("--from-headers", action="store_true", help="take keys from the headers")
-    parser.add_argument("options", nargs="+", metavar="NAME=VALUE", help="Hudi's write options")
+    parser.add_argument("options", nargs="*", metavar="NAME=VALUE", help="Hudi's write options")
     args = parser.parse_args(arguments)
     if not all("=" in option for option in args.options):
         parser.error("write each option as NAME=VALUE")
@@ -108,6 +114,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         options |= FROM_HEADERS
 
     spark = SparkSession.builder.config(map=dict(SPARK_SETTINGS)).getOrCreate()
+    if args.config:
+        options |= load_properties(spark, args.config)
     records = read(spark, args.brokers, args.topic, args.batch_size)
     write(records, args.registry, args.table, options)
 

@@ -32,7 +32,7 @@ from tools.kafka.maven import ToolError
 
 _PARTS = ["orders", "wide", "date-string", "scale", "latency"]
 _SIDE_CONTENDERS = ["copy-stock", "copy-tuned", "plain-rust", "streams", "lakekey"]
-_MAIN_CONTENDERS = [*_SIDE_CONTENDERS, "lakekey-eos", "lakekey-2"]
+_MAIN_CONTENDERS = [*_SIDE_CONTENDERS, "lakekey-keyed", "lakekey-eos", "lakekey-2"]
 
 
 def positive(text: str) -> int:

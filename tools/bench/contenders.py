@@ -23,6 +23,7 @@ class Contender:
     guarantee: str = "at-least-once"
     workers: int = 1
     is_baseline: bool = False
+    is_keyed: bool = False
 
     @property
     def enriches(self) -> bool:
@@ -36,6 +37,7 @@ CONTENDERS = {
     "streams": Contender("Kafka Streams with Hudi", "streams"),
     "lakekey": Contender("lakekey", "lakekey"),
     "lakekey-eos": Contender("lakekey, exactly-once", "lakekey", "exactly-once"),
+    "lakekey-keyed": Contender("lakekey, keyed rows", "lakekey", is_keyed=True),
     "lakekey-2": Contender("lakekey, 2 workers", "lakekey", workers=2),
     "lakekey-eos-2": Contender("lakekey, exactly-once, 2 workers", "lakekey", "exactly-once", 2),
     "baseline": Contender("Baseline", "lakekey", is_baseline=True),
@@ -105,6 +107,8 @@ def _lakekey_config(lab: Lab, contender: Contender, source: Batch, output: str) 
         "output.kafka": {"compression.type": "lz4"},
         "http": {"listen": "127.0.0.1:0"},
     }
+    if contender.is_keyed:
+        config["output"]["value"] = "keyed-row"
     if contender.is_baseline:
         # An older build need not be able to read the contracts of a newer one.
         config["contract"] = {"topic": "_lakekey_baseline_contracts"}

@@ -87,4 +87,5 @@ def steady(lab: Lab, name: str, seconds: int) -> Latency:
 
 
 def _verify(lab: Lab, name: str, output: Batch) -> dict[str, Any]:
-    return lab.records("verify", output, *(["--enriched"] if CONTENDERS[name].enriches else []))
+    flags = {"--enriched": CONTENDERS[name].enriches, "--keyed": CONTENDERS[name].is_keyed}
+    return lab.records("verify", output, *(flag for flag, is_set in flags.items() if is_set))

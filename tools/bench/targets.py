@@ -36,6 +36,7 @@ def targets(results: Results) -> list[Target]:
 
     second, cpu, memory = "per_second", "per_cpu_second", "peak_mib"
     exactly_once = ratio(second, ("orders", "lakekey-eos"), ("orders", "lakekey"))
+    keyed = ratio(second, ("orders", "lakekey-keyed"), ("orders", "lakekey"))
     steady = next((entry for entry in results.latencies if entry.contender == "lakekey"), None)
     idle = steady.idle_core_percent if steady else None
     # A feeder that fell behind did not put the question.
@@ -48,6 +49,7 @@ def targets(results: Results) -> list[Target]:
         ("Per CPU second, against Kafka Streams", against("streams", cpu), 3),
         ("Per CPU second, against plain Rust", against("plain-rust", cpu), 3),
         ("Per second, exactly-once against at-least-once", exactly_once, 0.85),
+        ("Per second, keyed rows against original values", keyed, 0.85),
     ]
     found = [Target(text, measured, "at least", bound) for text, measured, bound in floors]
     found += [

@@ -10,6 +10,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator
@@ -239,6 +240,19 @@ class Cluster:
         if self._secure:
             settings.update(security.broker_settings(self.certificates))
         return settings
+
+
+@contextlib.contextmanager
+def any_broker() -> Iterator[str]:
+    """The broker that LAKEKEY_TEST_BROKER names. If there is none, one is started and named."""
+    with contextlib.ExitStack() as stack:
+        if not os.environ.get("LAKEKEY_TEST_BROKER"):
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="lakekey-kafka-"))
+            cluster = Cluster.start(Path(folder))
+            stack.callback(cluster.stop)
+            os.environ["LAKEKEY_TEST_BROKER"] = cluster.bootstrap()
+            stack.callback(os.environ.pop, "LAKEKEY_TEST_BROKER")
+        yield os.environ["LAKEKEY_TEST_BROKER"]
 
 
 def _clear(folder: Path) -> None:

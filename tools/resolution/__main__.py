@@ -1,4 +1,4 @@
-"""Gives random pairs of schemas to Java's Avro and to lakekey, and fails if they read differently."""
+"""Gives pairs of schemas to Java's Avro and to lakekey, and fails if a result differs."""
 
 import argparse
 import subprocess

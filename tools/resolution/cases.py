@@ -77,7 +77,9 @@ class Case:
         if kind == "union":
             branches = [self._evolve(each) for each in schema if self._chance(0.9)]
             branches += [self._any(2)] if not branches or self._chance(0.3) else []
-            branches = _distinct(random.sample(branches, len(branches)) if self._chance(0.5) else branches)
+            branches = _distinct(
+                random.sample(branches, len(branches)) if self._chance(0.5) else branches
+            )
             return branches[0] if self._chance(0.1) else branches
         if kind in ("array", "map"):
             member = "items" if kind == "array" else "values"

@@ -25,3 +25,11 @@ def start_spark(scratch: Path) -> SparkSession:
         "spark.ui.showConsoleProgress": "false",
     }
     return SparkSession.builder.config(map=settings).getOrCreate()
+
+
+def read_properties(spark: SparkSession, text: str) -> dict[str, str]:
+    """By Java's own reader."""
+    java = spark._jvm.java
+    properties = java.util.Properties()
+    properties.load(java.io.StringReader(text))
+    return dict(properties)

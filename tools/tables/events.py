@@ -21,6 +21,8 @@ class Event:
     schema: Record
     # The events of one batch go into one commit, with lakekey or without.
     batch: int
+    # In the topic that it was read from.
+    offset: int
     # Set on a dead letter.
     reason: str | None
 
@@ -44,8 +46,9 @@ def decode(message: Message, registry: str) -> Event | None:
     record: Any = fastavro.schemaless_reader(io.BytesIO(value[5:]), schema, None)
     reason = headers.get("lakekey.error.reason")
     reason = reason.decode() if isinstance(reason, bytes) else None
+    offset = message.offset() or 0
     if "before" not in record:
-        return Event(record, schema, record["__batch"], reason)
+        return Event(record, schema, record.get("__batch", 0), offset, reason)
     is_delete = record["op"] == "d"
     added = {"_event_lsn": record["source"]["lsn"], "_hoodie_is_deleted": is_delete}
     columns = [
@@ -55,10 +58,15 @@ def decode(message: Message, registry: str) -> Event | None:
     ]
     flat = {"type": "record", "name": "Row", "fields": columns}
     row = record["before" if is_delete else "after"] | added
-    return Event(row, flat, record["source"]["txId"], reason)
+    return Event(row, flat, record["source"]["txId"], offset, reason)
 
 
 @cache
 def _schema(registry: str, schema_id: int) -> Record:
     schema: Record = json.loads(product.fetch(f"{registry}/schemas/ids/{schema_id}")["schema"])
     return schema
+
+
+def latest_schema(registry: str, topic: str) -> Record:
+    latest = product.fetch(f"{registry}/subjects/{topic}-value/versions/latest")
+    return _schema(registry, int(latest["id"]))

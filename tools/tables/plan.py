@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 RELEASES = ["0.15.0", "1.1.1", "1.2.0"]
 TYPES = ["COPY_ON_WRITE", "MERGE_ON_READ"]
+VALUES = ["original", "keyed-row"]
 WRITE = "hoodie.datasource.write"
 _MODEL = "org.apache.hudi.common.model"
 
@@ -34,6 +35,7 @@ class Combination:
     index: str
     table_type: str
     form: str
+    value: str
 
     @property
     def is_global(self) -> bool:
@@ -64,13 +66,15 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--index", nargs="+", choices=list(INDEXES), default=list(INDEXES))
     parser.add_argument("--type", nargs="+", choices=TYPES, default=TYPES)
     parser.add_argument("--form", nargs="+", choices=list(FORMS), help="default: one, by the seed")
+    parser.add_argument("--value", nargs="+", choices=VALUES, default=VALUES)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--source",
         nargs="+",
-        choices=["random", "postgres"],
-        default=["random", "postgres"],
-        help="seeded streams, or Postgres with Debezium and Apicurio under the last release",
+        choices=["random", "paths", "postgres"],
+        default=["random", "paths", "postgres"],
+        help="seeded streams; keyed rows under each kind of path; or Postgres with Debezium and "
+        "Apicurio, under the last release",
     )
     return parser
 
@@ -82,5 +86,5 @@ def combinations(args: argparse.Namespace, release: str) -> list[Combination]:
         turn = args.seed + list(INDEXES).index(index) + 2 * TYPES.index(table_type)
         turn += RELEASES.index(release) if release in RELEASES else 0
         for form in args.form or [list(FORMS)[turn % len(FORMS)]]:
-            found.append(Combination(index, table_type, form))
+            found += [Combination(index, table_type, form, value) for value in args.value]
     return found

@@ -1,26 +1,22 @@
 """The trials of one release of Hudi, in one Spark session."""
 
-import io
+import itertools
 import os
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import fastavro
-from confluent_kafka import Producer
-
 from tools import product
 from tools.kafka.maven import ToolError
-from tools.kafka.topics import Topics, unique
+from tools.kafka.topics import Topics
 from tools.spark.session import start_spark
-from tools.tables import debezium, plan, stream
+from tools.tables import debezium, paths, plan, stream
+from tools.tables.producer import Feed
 from tools.tables.table import WriterError
 from tools.tables.trial import Stage, Trial
 
-_PARTITIONS = 2
 _SHOWN = 5
 _TIME = "hoodie.keygen.timebased"
 
@@ -46,18 +42,20 @@ class Report:
         self.has_failed = False
 
     @contextmanager
-    def of(self, title: str, trial: Trial) -> Iterator[None]:
+    def of(self, title: str, violations: list[str], notes: list[str]) -> Iterator[None]:
+        """The lists are read once the block has ended."""
         try:
             yield
         except (WriterError, ToolError) as error:
-            trial.violations.append(str(error))
-        self.has_failed |= bool(trial.violations)
-        print(f"{'FAILED' if trial.violations else 'ok':<6} {title}")
-        print(f"       {', '.join(trial.notes)}")
-        for violation in trial.violations[:_SHOWN]:
+            violations.append(str(error))
+        self.has_failed |= bool(violations)
+        print(f"{'FAILED' if violations else 'ok':<6} {title}")
+        if notes:
+            print(f"       {', '.join(notes)}")
+        for violation in violations[:_SHOWN]:
             print(f"       ! {violation}")
-        if trial.violations[_SHOWN:]:
-            print(f"       ! and {len(trial.violations) - _SHOWN} more")
+        if violations[_SHOWN:]:
+            print(f"       ! and {len(violations) - _SHOWN} more")
 
 
 def random_trial(
@@ -65,25 +63,27 @@ def random_trial(
 ) -> None:
     form = combination.form
     title = f"{stage.release} {combination.index} {combination.table_type} {form}, seed {seed}"
-    topic, schema = stage.topics.create(unique("changes"), _PARTITIONS), stream.schema(form)
-    frame = b"\0" + product.register(registry, f"{topic}-value", schema).to_bytes(4)
+    feed = Feed(stage.topics, registry)
 
-    def produce(changes: list[stream.Change]) -> None:
-        producer = Producer({"bootstrap.servers": stage.topics.broker, "enable.idempotence": True})
-        for change in changes:
-            datum, key = io.BytesIO(), change.row["id"].encode()
-            fastavro.schemaless_writer(datum, schema, stream.as_record(change, form))
-            partition = zlib.crc32(key) % _PARTITIONS
-            producer.produce(topic, frame + datum.getvalue(), key, partition=partition)
-        if producer.flush(60):
-            raise ToolError("the broker did not take the changes")
+    def produce(changes: list[stream.Change], *, is_altered: bool = True) -> None:
+        records = [(change.row["id"], stream.as_record(change, form)) for change in changes]
+        feed.write(stream.schema(form, is_altered=is_altered), records)
 
     path = product.hudi_options("id", output_dateformat="yyyyMMdd")
     options = combination.options() | {name: str(value) for name, value in path.items()}
-    trial = Trial(stage, topic, registry, "debezium" if form == "envelope" else "none", options)
-    source = stream.Source(title)
-    with report.of(title, trial):
-        produce(source.ordinary())
+    trial = Trial(stage, feed.topic, registry, combination, options)
+    # The keyed rows of an envelope are ordered by their offsets, as a database's log allows.
+    source = stream.Source(
+        title, keeps_order=(form, combination.value) == ("envelope", "keyed-row")
+    )
+    with report.of(f"{title}, {combination.value}", trial.violations, trial.notes):
+        changes = source.ordinary()
+        last = [change for change in changes if change.batch == changes[-1].batch]
+        produce(changes[: -len(last)], is_altered=False)
+        trial.advance()
+        # lakekey starts again at an altered table, and then meets the old schema once more.
+        produce(last[:-10])
+        produce(last[-10:], is_altered=False)
         missing = () if combination.is_global else source.bare_deletes
         trial.enrich(source.truth, missing_deletes=missing)
         trial.replay(source.truth)
@@ -93,16 +93,24 @@ def random_trial(
         trial.survive(source.truth, *ids)
 
 
-def postgres_trials(stage: Stage, report: Report) -> None:
+def path_trials(stage: Stage, report: Report, registry: str) -> None:
+    topic = paths.feed(stage, registry)
+    for (name, layout), operation in itertools.product(paths.LAYOUTS.items(), paths.OPERATIONS):
+        found: list[str] = []
+        with report.of(f"{stage.release} keyed rows with {name}, {operation}", found, []):
+            found += paths.violations(stage, registry, topic, layout, operation)
+
+
+def postgres_trials(stage: Stage, report: Report, values: list[str]) -> None:
     with debezium.capture(stage.topics, stage.folder) as (registry, feeds):
-        for feed in feeds:
+        for feed, value in itertools.product(feeds, values):
             for column, (index, path) in _LAYOUTS.items():
-                combination = plan.Combination(index, "COPY_ON_WRITE", "envelope")
+                combination = plan.Combination(index, "COPY_ON_WRITE", "envelope", value)
                 options = combination.options() | path
                 options[f"{plan.WRITE}.partitionpath.field"] = column
-                trial = Trial(stage, feed.topic, registry, "debezium", options)
+                trial = Trial(stage, feed.topic, registry, combination, options)
                 title = f"{stage.release} {index} Postgres by {column}, identity {feed.identity}"
-                with report.of(title, trial):
+                with report.of(f"{title}, {value}", trial.violations, trial.notes):
                     is_missed = feed.identity == "DEFAULT" and not combination.is_global
                     deleted = [row for row, status in feed.truth.items() if status is None]
                     trial.enrich(feed.truth, missing_deletes=deleted if is_missed else ())
@@ -117,12 +125,14 @@ def main() -> int:
         spark.sparkContext.setLogLevel("OFF")
         stage = Stage(spark, release, Topics(os.environ["LAKEKEY_TEST_BROKER"]), Path(scratch))
         try:
-            if "random" in args.source:
-                with product.sample_registry(product.binary()) as registry:
+            with product.sample_registry(product.binary()) as registry:
+                if "paths" in args.source:
+                    path_trials(stage, report, registry)
+                if "random" in args.source:
                     for combination in plan.combinations(args, release):
                         random_trial(stage, report, registry, combination, args.seed)
             if "postgres" in args.source and release == args.release[-1]:
-                postgres_trials(stage, report)
+                postgres_trials(stage, report, args.value)
         finally:
             spark.stop()
     return 1 if report.has_failed else 0

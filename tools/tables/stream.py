@@ -22,6 +22,7 @@ _COLUMNS: list[Record] = [
     {"name": "status", "type": "string"},
     {"name": "tags", "type": {"type": "array", "items": ["null", "string"]}},
 ]
+_ADDED_COLUMN: Record = {"name": "coupon", "type": ["null", "string"], "default": None}
 # For each flat form: the column, its type, and its value in an upsert and in a delete.
 _MARKERS: dict[str, tuple[str, str, object, object]] = {
     "is-deleted": ("_hoodie_is_deleted", "boolean", False, True),
@@ -39,7 +40,8 @@ class Change:
 
 
 class Source:
-    def __init__(self, seed: str) -> None:
+    def __init__(self, seed: str, *, keeps_order: bool) -> None:
+        self._disorder = 0 if keeps_order else 0.05
         self._random = random.Random(seed)
         self._live: dict[str, Record] = {}
         self._version = 0
@@ -52,11 +54,12 @@ class Source:
         changes: list[Change] = []
         for batch in range(_BATCHES):
             for _ in range(_CHANGES_IN_A_BATCH):
-                if changes and self._random.random() < 0.05:
+                if changes and self._random.random() < self._disorder:
                     changes.append(replace(self._random.choice(changes), batch=batch))
                     continue
                 # A change that overtakes some before it.
-                ahead = self._random.randrange(20) if self._random.random() < 0.1 else 0
+                is_early = self._random.random() < 2 * self._disorder
+                ahead = self._random.randrange(20) if is_early else 0
                 change = self._change(f"r{self._random.randrange(_ROWS)}", batch)
                 changes.insert(max(len(changes) - ahead, batch * _CHANGES_IN_A_BATCH), change)
         return changes
@@ -111,14 +114,17 @@ class Source:
         return Change(logged, self._version, batch, is_delete=True)
 
 
-def schema(form: str) -> Record:
+def schema(form: str, *, is_altered: bool) -> Record:
+    """Once it is altered, the row has one more column at its end."""
+    last = [_ADDED_COLUMN] if is_altered else []
+
     def record(name: str, fields: list[Record]) -> Record:
         return {"type": "record", "name": name, "fields": fields}
 
     if form == "envelope":
         source = record("Source", [{"name": name, "type": "long"} for name in ("lsn", "txId")])
         types = {
-            "before": ["null", record("Value", _COLUMNS)],
+            "before": ["null", record("Value", _COLUMNS + last)],
             "after": ["null", "Value"],
             "source": source,
             "op": "string",
@@ -126,7 +132,8 @@ def schema(form: str) -> Record:
         return record("Envelope", [{"name": name, "type": kind} for name, kind in types.items()])
     marker, kind, _, _ = _MARKERS[form]
     added = {"version": ["null", "long"], "__batch": "int", marker: kind}
-    return record("Row", _COLUMNS + [{"name": name, "type": kind} for name, kind in added.items()])
+    of_feed: list[Record] = [{"name": name, "type": kind} for name, kind in added.items()]
+    return record("Row", _COLUMNS + of_feed + last)
 
 
 def as_record(change: Change, form: str) -> Record:

@@ -5,11 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import fastavro
 from pyspark.sql import SparkSession
 
-from tools.tables.events import Event
+from tools.tables.events import Event, Record
 
 # These only make tiny local tables quicker to write.
 _QUICK = {
@@ -29,8 +30,11 @@ class WriterError(Exception):
 
 class Table:
     def __init__(self, spark: SparkSession, folder: Path, options: Mapping[str, str]) -> None:
-        self._spark, self._folder, self._options = spark, folder, _QUICK | dict(options)
+        self._spark, self.folder, self._options = spark, folder, _QUICK | dict(options)
         self._commits = itertools.count()
+        # What every event is read with. Unless it is set, the one with the most columns so far.
+        self.schema: Record | None = None
+        self._widest: Record = {"fields": []}
 
     def upsert(self, events: Iterable[Event]) -> None:
         """Makes one commit of each batch."""
@@ -41,21 +45,38 @@ class Table:
     def commit(self, events: list[Event]) -> None:
         if not events:
             return
-        file = self._folder.with_suffix(f".{next(self._commits)}.avro")
+        file = self.folder.with_suffix(f".{next(self._commits)}.avro")
+        schemas = [self._widest, *(event.schema for event in events)]
+        self._widest = max(schemas, key=lambda schema: len(schema["fields"]))
         with file.open("wb") as out:
-            fastavro.writer(out, events[0].schema, [event.row for event in events])
+            fastavro.writer(out, self.schema or self._widest, [event.row for event in events])
         try:
             writer = self._spark.read.format("avro").load(str(file)).write.format("hudi")
-            writer.options(**self._options).mode("append").save(str(self._folder))
+            writer.options(**self._options).mode("append").save(str(self.folder))
         except Exception as error:
             raise WriterError("write", error) from error
 
-    def rows(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
+    def select(self, *columns: str) -> list[tuple[Any, ...]]:
         try:
-            frame = self._spark.read.format("hudi").load(str(self._folder))
-            for row, status in frame.select("id", "status").collect():
-                found[str(row)].append(status)
+            frame = self._spark.read.format("hudi").load(str(self.folder))
+            return [tuple(row) for row in frame.select(*columns).collect()]
         except Exception as error:
             raise WriterError("read", error) from error
+
+    def rows(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for row, status in self.select("id", "status"):
+            found[str(row)].append(status)
         return dict(found)
+
+    def misplaced_rows(self) -> list[str]:
+        """In a table of keyed rows, those that are not under their own key and path."""
+        stored = ["_hoodie_record_key", "_hoodie_partition_path"]
+        rows = self.select(*stored, "lake_key", "lake_path")
+        # Spark reads the default partition's name as null.
+        null = "__HIVE_DEFAULT_PARTITION__"
+        return [
+            f"the row of {(key, path)} is stored as {tuple(found)}"
+            for *found, key, path in rows
+            if found != [key, null if path is None else path]
+        ]

@@ -1,8 +1,7 @@
 """One input topic, written to two tables: directly, and through lakekey."""
 
-import subprocess
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pyspark.sql import SparkSession
@@ -10,9 +9,12 @@ from pyspark.sql import SparkSession
 from tools import product
 from tools.kafka.maven import ToolError
 from tools.kafka.topics import Topics, unique
-from tools.tables import rule
-from tools.tables.events import Event, decode
+from tools.spark.session import read_properties
+from tools.tables import plan, rule
+from tools.tables.events import Event, decode, latest_schema
 from tools.tables.table import Table, WriterError
+
+OUTPUT_PARTITIONS = 3
 
 
 @dataclass(frozen=True)
@@ -22,28 +24,49 @@ class Stage:
     topics: Topics
     folder: Path
 
+    def configure(self, topic: str, registry: str, options: Mapping[str, str]) -> product.Config:
+        """A new pipeline from `topic`, whose other topics are created."""
+        name = unique("tables")
+        return {
+            "kafka": {"bootstrap.servers": self.topics.broker},
+            "registry": {"url": registry},
+            "input": {"topics": [topic], "group": name},
+            "hudi": {"version": self.release, "jvm_timezone": "UTC"},
+            "hudi.options": dict(options),
+            "timestamps": {},
+            "output": {"topic": self.topics.create(f"{name}.out", OUTPUT_PARTITIONS)},
+            "dead_letter": {"topic": self.topics.create(f"{name}.dlq", 1)},
+            "http": {"listen": "127.0.0.1:0"},
+        }
+
+    def lakekey(self, config: product.Config, *arguments: str) -> str:
+        return product.run(product.write_config(self.folder / "lakekey.toml", config), *arguments)
+
+    def table(self, options: Mapping[str, str]) -> Table:
+        return Table(self.spark, self.folder / unique("table"), options)
+
+    def table_behind(self, config: product.Config) -> Table:
+        """A table with no options but those that `writer-config` prints."""
+        return self.table(read_properties(self.spark, self.lakekey(config, "writer-config")))
+
 
 class Trial:
     def __init__(
-        self, stage: Stage, topic: str, registry: str, unwrap: str, options: Mapping[str, str]
+        self,
+        stage: Stage,
+        topic: str,
+        registry: str,
+        combination: plan.Combination,
+        options: Mapping[str, str],
     ) -> None:
         self._stage, self._input, self._registry = stage, topic, registry
-        self._name = unique("tables")
-        self._output = stage.topics.create(f"{self._name}.out", 3)
-        self._letters = stage.topics.create(f"{self._name}.dlq", 1)
-        self._config: product.Config = {
-            "kafka": {"bootstrap.servers": stage.topics.broker},
-            "registry": {"url": registry},
-            "input": {"topics": [topic], "group": self._name, "unwrap": unwrap},
-            "hudi": {"version": stage.release, "jvm_timezone": "UTC"},
-            "hudi.options": dict(options),
-            "timestamps": {},
-            "output": {"topic": self._output},
-            "dead_letter": {"topic": self._letters},
-            "http": {"listen": "127.0.0.1:0"},
-        }
-        self._direct = Table(stage.spark, stage.folder / f"{self._name}-direct", options)
-        self._through = Table(stage.spark, stage.folder / f"{self._name}-through", options)
+        self._config = stage.configure(topic, registry, options)
+        self._config["input"]["unwrap"] = "debezium" if combination.form == "envelope" else "none"
+        self._config["output"]["value"] = combination.value
+        self._is_keyed = combination.value == "keyed-row"
+        self._output = str(self._config["output"]["topic"])
+        self._letters = str(self._config["dead_letter"]["topic"])
+        self._direct, self._through = stage.table(options), stage.table_behind(self._config)
         self._seen: set[tuple[str, int | None, int | None]] = set()
         self._events: list[Event] = []
         self._right_without: set[str] = set()
@@ -51,15 +74,19 @@ class Trial:
         # For the report, step by step.
         self.notes: list[str] = []
 
+    def advance(self) -> None:
+        """Runs lakekey to the end of the input, and writes what has come to both tables."""
+        self._direct.upsert(self._new_input())
+        self._stage.lakekey(self._config, "run", "--until-end")
+        self._through.upsert(self._new_output())
+
     def enrich(self, truth: rule.Truth, *, missing_deletes: Collection[str]) -> None:
         """The direct write must succeed. `missing_deletes` do not name their path."""
-        self._direct.upsert(self._new_input())
+        self.advance()
         self._right_without = rule.right_rows(truth, self._direct.rows())
         if not any(truth[row] for row in self._right_without):
             raise ToolError("no live row is right without lakekey, so the trial shows nothing")
         self.notes.append(f"of {len(truth)} rows, right: {len(self._right_without)} direct")
-        self._lakekey("run", "--until-end")
-        self._through.upsert(self._news(self._output))
         letters = self._news(self._letters)
         kept = {letter.id for letter in letters if letter.reason == "incomplete_delete"}
         silent = sorted(set(missing_deletes) - kept)
@@ -69,8 +96,8 @@ class Trial:
     def replay(self, truth: rule.Truth) -> None:
         """Lets every time through, so that no row has an excuse left."""
         self._config["timestamps"]["on_bad"] = "forward"
-        self._lakekey("dlq", "replay")
-        self._through.commit(self._news(self._output))
+        self._stage.lakekey(self._config, "dlq", "replay")
+        self._through.commit(self._new_output())
         letters = self._news(self._letters)
         superseded = sum(letter.reason == "superseded" for letter in letters)
         self._compare(f"after a replay ({superseded} superseded)", truth, letters)
@@ -86,8 +113,8 @@ class Trial:
         except WriterError:
             fate = "fails"
         self._config["output"]["null_in_array"] = "dead-letter"
-        self._lakekey("run", "--until-end")
-        self._through.upsert(self._news(self._output))
+        self._stage.lakekey(self._config, "run", "--until-end")
+        self._through.upsert(self._new_output())
         self._compare(f"after harmful values (direct {fate})", truth, self._news(self._letters))
 
     def _compare(self, step: str, truth: rule.Truth, letters: list[Event]) -> None:
@@ -97,6 +124,7 @@ class Trial:
         held_back = {e.id: e.reason or "" for e in letters if e.age in (None, newest[e.id])}
         rows = self._through.rows()
         found = rule.violations(truth, self._right_without, rows, held_back)
+        found += self._through.misplaced_rows() if self._is_keyed else []
         self.violations += [f"{step}: {violation}" for violation in found]
         self.notes.append(f"{len(rule.right_rows(truth, rows))} {step}")
 
@@ -104,6 +132,19 @@ class Trial:
         events = self._news(self._input)
         self._events += events
         return events
+
+    def _new_output(self) -> list[Event]:
+        events = self._news(self._output)
+        if not self._is_keyed:
+            return events
+        # As Hudi Streamer does. It loses a column unless the newest schema was registered last.
+        self._through.schema = latest_schema(self._registry, self._output)
+        if any(len(e.schema["fields"]) > len(self._through.schema["fields"]) for e in events):
+            self.violations.append("the output's latest schema is not its newest")
+        batches = {(event.id, event.offset): event.batch for event in self._events}
+        return [
+            replace(event, batch=batches[event.id, event.row["lake_offset"]]) for event in events
+        ]
 
     def _news(self, topic: str) -> list[Event]:
         """What the topic has gained since the last call."""
@@ -114,10 +155,3 @@ class Trial:
                 self._seen.add(place)
                 events.append(event)
         return events
-
-    def _lakekey(self, *arguments: str) -> None:
-        config = product.write_config(self._stage.folder / f"{self._name}.toml", self._config)
-        command = [str(product.binary()), *arguments, "-c", str(config)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-        if done.returncode != 0:
-            raise ToolError(f"lakekey {' '.join(arguments)} failed: {done.stderr[-600:]}")

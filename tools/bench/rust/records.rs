@@ -14,11 +14,13 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use serde_json::{Value, json};
 
-use workload::{Generator, Order, Workload};
+use workload::{Generator, Order, Workload, put_long};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const PATIENCE: Duration = Duration::from_secs(120);
+/// The magic byte and the schema id.
+const PREFIX_BYTES: usize = 5;
 
 /// Each command prints one JSON value.
 #[derive(Parser)]
@@ -40,6 +42,9 @@ enum Command {
         /// Also require the right header values and the right partition.
         #[arg(long)]
         enriched: bool,
+        /// Expect each record as a keyed row.
+        #[arg(long)]
+        keyed: bool,
     },
     /// Compare each record's append time on the topic with that on the input.
     Latency {
@@ -73,7 +78,7 @@ fn main() -> Result<()> {
     let answer = match Command::parse() {
         Command::Schema { workload } => workload.schema(),
         Command::Load { batch, rate } => load(&batch, rate)?,
-        Command::Verify { batch, enriched } => verify(&batch, enriched)?,
+        Command::Verify { batch, enriched, keyed } => verify(&batch, enriched, keyed)?,
         Command::Latency {
             batch,
             input,
@@ -121,12 +126,21 @@ fn load(batch: &Batch, rate: Option<u64>) -> Result<Value> {
     Ok(json!({"seconds": seconds}))
 }
 
-fn verify(batch: &Batch, enriched: bool) -> Result<Value> {
+fn verify(batch: &Batch, enriched: bool, keyed: bool) -> Result<Value> {
     let mut generator = Generator::new(batch.workload, batch.schema_id);
     let mut bytes = 0;
     let times = read(batch, &batch.topic, |number, message| {
         bytes += message.payload_len();
         let order = generator.order(number as u64);
+        let value = message.payload().unwrap_or_default();
+        let offset = (number / batch.partitions as usize) as i64;
+        let is_intact = match keyed {
+            true => value.get(PREFIX_BYTES..) == Some(&keyed_row(order, offset)),
+            false => value == order.value,
+        };
+        if !is_intact {
+            return Err(format!("record {number} has a changed value").into());
+        }
         match flaw(message, order, enriched.then_some(batch.partitions)) {
             Some(flaw) => Err(format!("record {number} has {flaw}").into()),
             None => Ok(()),
@@ -139,10 +153,19 @@ fn verify(batch: &Batch, enriched: bool) -> Result<Value> {
     }))
 }
 
-fn flaw(message: &BorrowedMessage, order: &Order, routed_over: Option<u32>) -> Option<String> {
-    if message.payload() != Some(&order.value) {
-        return Some("a changed value".into());
+fn keyed_row(order: &Order, offset: i64) -> Vec<u8> {
+    let mut datum = Vec::new();
+    for text in [&order.record_key, &order.partition_path] {
+        put_long(&mut datum, text.len() as i64);
+        datum.extend(text.bytes());
     }
+    put_long(&mut datum, offset);
+    datum.push(0);
+    datum.extend(&order.value[PREFIX_BYTES..]);
+    datum
+}
+
+fn flaw(message: &BorrowedMessage, order: &Order, routed_over: Option<u32>) -> Option<String> {
     for (name, expected) in [
         ("_hoodie_record_key", &order.record_key),
         ("_hoodie_partition_path", &order.partition_path),

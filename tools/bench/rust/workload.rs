@@ -156,6 +156,15 @@ impl Generator {
     }
 }
 
+pub(crate) fn put_long(out: &mut Vec<u8>, value: i64) {
+    let mut rest = ((value << 1) ^ (value >> 63)) as u64;
+    while rest >= 0x80 {
+        out.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    out.push(rest as u8);
+}
+
 fn instant(millis: i64) -> Timestamp {
     Timestamp::from_millisecond(millis).expect("a time in 2024 or 2025")
 }
@@ -210,12 +219,7 @@ impl Encoder<'_> {
     }
 
     fn long(&mut self, value: i64) {
-        let mut rest = ((value << 1) ^ (value >> 63)) as u64;
-        while rest >= 0x80 {
-            self.out.push(rest as u8 | 0x80);
-            rest >>= 7;
-        }
-        self.out.push(rest as u8);
+        put_long(self.out, value);
     }
 
     fn text(&mut self, parts: &[&str]) {

@@ -1,0 +1,1 @@
+"""Real servers beside the broker: Apicurio and Kafka Connect."""

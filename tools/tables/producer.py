@@ -1,0 +1,35 @@
+"""Writes records in Confluent's framing."""
+
+import io
+import zlib
+from collections.abc import Iterable
+
+import fastavro
+from confluent_kafka import Producer
+
+from tools import product
+from tools.kafka.maven import ToolError
+from tools.kafka.topics import Topics, unique
+from tools.tables.events import Record
+
+_PARTITIONS = 2
+
+
+class Feed:
+    """A new input topic, in which each row keeps to one partition."""
+
+    def __init__(self, topics: Topics, registry: str) -> None:
+        self._broker, self._registry = topics.broker, registry
+        self.topic = topics.create(unique("changes"), _PARTITIONS)
+
+    def write(self, schema: Record, records: Iterable[tuple[str, Record]]) -> None:
+        """Each record comes after the id of its row."""
+        frame = b"\0" + product.register(self._registry, f"{self.topic}-value", schema).to_bytes(4)
+        producer = Producer({"bootstrap.servers": self._broker, "enable.idempotence": True})
+        for row, record in records:
+            datum, key = io.BytesIO(), row.encode()
+            fastavro.schemaless_writer(datum, schema, record)
+            partition = zlib.crc32(key) % _PARTITIONS
+            producer.produce(self.topic, frame + datum.getvalue(), key, partition=partition)
+        if producer.flush(60):
+            raise ToolError("the broker did not take the records")

@@ -24,8 +24,7 @@ pub(super) fn hudi(table: &file::Hudi, folder: &Path) -> Result<hudi::Settings, 
          such as version = \"1.1.1\"",
     )?;
     let files: Vec<_> = table.properties.iter().map(|p| folder.join(p)).collect();
-    let mut options = table_files::load_options(&files)?;
-    options.extend(table.options.clone());
+    let (options, file_warnings) = table_files::load_options(&files, table.writer, &table.options)?;
     Ok(hudi::Settings {
         version,
         writer: table.writer,
@@ -37,6 +36,7 @@ pub(super) fn hudi(table: &file::Hudi, folder: &Path) -> Result<hudi::Settings, 
         surrogate_key: table.surrogate_key,
         ordering: table.ordering.clone(),
         extensions: hudi::Extensions::default(),
+        file_warnings,
     })
 }
 

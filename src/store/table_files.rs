@@ -6,16 +6,51 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use lakekey_core::java;
+use lakekey_core::table::hudi::Writer;
+use lakekey_core::table::hudi::streamer_file::{self, Line};
 
 type Properties = BTreeMap<String, String>;
 
-/// Merges the files, following Hudi's `include=` lines. Whatever is read later wins.
-pub(crate) fn load_options(files: &[PathBuf]) -> Result<Properties, String> {
-    let mut options = Properties::new();
-    for file in files {
-        include(file, &mut Vec::new(), &mut options)?;
+const IF_STREAMER: &str = ". If the file is Hudi Streamer's, set [hudi] writer = \"streamer\"";
+
+/// The two ways in which an option file is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Java,
+    Streamer,
+}
+
+/// The options of the files as `writer` reads them, with `inline` on top, and any warnings.
+pub(crate) fn load_options(
+    files: &[PathBuf],
+    writer: Writer,
+    inline: &Properties,
+) -> Result<(Properties, Vec<String>), String> {
+    // Whatever is read later wins.
+    let load = |format| {
+        let mut options = Properties::new();
+        for file in files {
+            include(file, format, &mut Vec::new(), &mut options)?;
+        }
+        options.extend(inline.clone());
+        Ok::<_, String>(options)
+    };
+    match writer {
+        Writer::Streamer => Ok((load(Format::Streamer)?, Vec::new())),
+        Writer::Spark | Writer::Flink => Ok((load(Format::Java)?, Vec::new())),
+        Writer::Avro => match (load(Format::Java), load(Format::Streamer)) {
+            (Ok(options), Ok(by_streamer)) => {
+                let differences = streamer_file::differences(&options, &by_streamer).into_iter();
+                Ok((
+                    options,
+                    differences.map(|text| text + IF_STREAMER).collect(),
+                ))
+            }
+            (Ok(options), Err(_)) => Ok((options, Vec::new())),
+            (Err(error), Ok(_)) => Err(error + IF_STREAMER),
+            (Err(error), Err(_)) => Err(error),
+        },
     }
-    Ok(options)
 }
 
 /// Reads the properties of the table at a base path, or the file itself.
@@ -38,7 +73,7 @@ pub(crate) fn load_table(folder_or_file: &Path) -> Result<Properties, String> {
     } else {
         folder_or_file.to_owned()
     };
-    let table: Properties = read(&file)?.into_iter().collect();
+    let table: Properties = read_properties(&file)?.into_iter().collect();
     if !table
         .keys()
         .any(|key| key.starts_with("hoodie.table.") && key != "hoodie.table.name")
@@ -52,22 +87,33 @@ pub(crate) fn load_table(folder_or_file: &Path) -> Result<Properties, String> {
     Ok(table)
 }
 
+/// Follows Hudi's `include=` lines. `seen` holds the files that may not come again.
 fn include(
     file: &Path,
-    parents: &mut Vec<PathBuf>,
+    format: Format,
+    seen: &mut Vec<PathBuf>,
     options: &mut Properties,
 ) -> Result<(), String> {
-    let entries = read(file)?;
+    let lines = read_lines(file, format)?;
     let identity = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
-    if parents.contains(&identity) {
-        return Err(format!("{} includes itself", file.display()));
+    if seen.contains(&identity) {
+        return Err(match format {
+            Format::Java => format!("{} includes itself", file.display()),
+            Format::Streamer => format!(
+                "{} is read twice, which Hudi Streamer refuses",
+                file.display()
+            ),
+        });
     }
-    parents.push(identity);
-    for (key, value) in entries {
-        if key != "include" {
-            options.insert(key, value);
-            continue;
-        }
+    seen.push(identity);
+    for line in lines {
+        let value = match line {
+            Line::Include(target) => target,
+            Line::Option { name, value } => {
+                options.insert(name, value);
+                continue;
+            }
+        };
         let target = value.trim();
         let target = target
             .strip_prefix("file://")
@@ -78,15 +124,34 @@ fn include(
             Some(folder) if !target.contains("://") => folder.join(target),
             _ => target.into(),
         };
-        include(&target, parents, options)
+        include(&target, format, seen, options)
             .map_err(|error| format!("{error} (included from {})", file.display()))?;
     }
-    parents.pop();
+    if format == Format::Java {
+        seen.pop();
+    }
     Ok(())
 }
 
-fn read(file: &Path) -> Result<Vec<(String, String)>, String> {
-    let bytes = fs::read(file).map_err(|error| {
+fn read_lines(file: &Path, format: Format) -> Result<Vec<Line>, String> {
+    let line = |(name, value): (String, String)| match name.as_str() {
+        "include" => Line::Include(value),
+        _ => Line::Option { name, value },
+    };
+    Ok(match format {
+        Format::Java => read_properties(file)?.into_iter().map(line).collect(),
+        // Streamer knows only UTF-8. A byte order mark is heeded all the same.
+        Format::Streamer => streamer_file::parse(&encoding_rs::UTF_8.decode(&read(file)?).0),
+    })
+}
+
+fn read_properties(file: &Path) -> Result<Vec<(String, String)>, String> {
+    java::properties::parse(&decode(&read(file)?))
+        .map_err(|error| format!("{}, {error}", file.display()))
+}
+
+fn read(file: &Path) -> Result<Vec<u8>, String> {
+    fs::read(file).map_err(|error| {
         if file.to_string_lossy().contains(":/") {
             format!(
                 "cannot read {}: only local files are read, so copy it here",
@@ -95,8 +160,7 @@ fn read(file: &Path) -> Result<Vec<(String, String)>, String> {
         } else {
             format!("cannot read {}: {error}", file.display())
         }
-    })?;
-    java::properties::parse(&decode(&bytes)).map_err(|error| format!("{}, {error}", file.display()))
+    })
 }
 
 /// Java has two encodings for properties, UTF-8 and ISO 8859-1, and tries them in that order.
@@ -121,6 +185,10 @@ mod tests {
         folder
     }
 
+    fn load(files: &[PathBuf], writer: Writer) -> Result<Properties, String> {
+        load_options(files, writer, &Properties::new()).map(|(options, _)| options)
+    }
+
     #[test]
     fn an_include_applies_where_it_stands_and_later_files_win() {
         let folder = folder(&[
@@ -128,11 +196,51 @@ mod tests {
             ("base", b"a=base\nb=base"),
             ("last", b"c=last"),
         ]);
-        let options = load_options(&["job/main", "last"].map(|name| folder.path().join(name)));
-        assert_eq!(
-            options.unwrap().into_values().collect::<Vec<_>>(),
-            ["base", "main", "last"]
+        for writer in [Writer::Avro, Writer::Streamer] {
+            let options = load(
+                &["job/main", "last"].map(|name| folder.path().join(name)),
+                writer,
+            );
+            assert_eq!(
+                options.unwrap().into_values().collect::<Vec<_>>(),
+                ["base", "main", "last"]
+            );
+        }
+    }
+
+    #[test]
+    fn streamer_includes_a_file_once_and_only_from_the_start_of_a_line() {
+        let folder = folder(&[
+            ("twice", b"include=b\ninclude=b"),
+            ("indented", b" include=b"),
+            ("b", b"k=v"),
+        ]);
+        let read = |name, writer| load(&[folder.path().join(name)], writer);
+        assert_eq!(read("twice", Writer::Avro).unwrap()["k"], "v");
+        assert!(
+            read("twice", Writer::Streamer)
+                .unwrap_err()
+                .contains("is read twice")
         );
+        assert_eq!(read("indented", Writer::Avro).unwrap()["k"], "v");
+        assert_eq!(read("indented", Writer::Streamer).unwrap().get("k"), None);
+    }
+
+    #[test]
+    fn streamers_file_reads_alike_however_it_was_saved() {
+        let saved: [&[u8]; 3] = [
+            b"k=\xC3\xA9\nl=1",
+            b"\xEF\xBB\xBFk=\xC3\xA9\r\nl=1\r\n",
+            b"\xFF\xFEk\0=\0\xE9\0\r\0\n\0l\0=\x001\0",
+        ];
+        for bytes in saved {
+            let folder = folder(&[("f", bytes)]);
+            let options = load(&[folder.path().join("f")], Writer::Streamer).unwrap();
+            assert_eq!(
+                options,
+                [("k".into(), "é".into()), ("l".into(), "1".into())].into()
+            );
+        }
     }
 
     #[test]
@@ -142,7 +250,7 @@ mod tests {
             ("b", b"include=./a"),
             ("remote", b"include=s3://bucket/base.properties"),
         ]);
-        let error = |name| load_options(&[folder.path().join(name)]).unwrap_err();
+        let error = |name| load(&[folder.path().join(name)], Writer::Avro).unwrap_err();
         assert!(error("a").contains("includes itself"));
         assert!(error("remote").contains("only local files"));
     }

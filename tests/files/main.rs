@@ -8,6 +8,7 @@ mod reader_schema;
 mod tables;
 mod topics;
 mod writer_config;
+mod writers;
 
 use std::process::{Command, Output};
 

@@ -7,46 +7,54 @@ import java.io.BufferedReader;
 import java.io.ByteArrayInputStream;
 import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
-import java.util.Locale;
 import java.util.TimeZone;
 import java.util.concurrent.Callable;
 import java.util.function.IntSupplier;
+import org.apache.avro.Schema;
 import org.apache.avro.file.DataFileStream;
 import org.apache.avro.generic.GenericDatumReader;
 import org.apache.avro.generic.GenericRecord;
 import org.apache.hudi.common.config.TypedProperties;
 import org.apache.hudi.common.model.HoodieKey;
-import org.apache.hudi.common.util.Option;
 import org.apache.hudi.config.HoodieIndexConfig;
 import org.apache.hudi.index.bucket.BucketIdentifier;
-import org.apache.hudi.keygen.KeyGenUtils;
-import org.apache.hudi.keygen.KeyGenerator;
-import org.apache.hudi.keygen.SimpleAvroKeyGenerator;
-import org.apache.hudi.keygen.factory.HoodieAvroKeyGeneratorFactory;
 import org.joda.time.DateTimeZone;
 
 /**
  * Adds Hudi's answers to the cases on standard input (tests/hudi/data/README.md has the format).
- * With the argument "zones", it lists the clock changes that Joda-Time knows instead.
+ * The first argument is the class of the {@link Writer}. With "zones" after it, this lists the clock
+ * changes that Joda-Time knows instead.
  */
 public final class Driver {
   private static final ObjectMapper JSON = new ObjectMapper();
-  private static final String WRITE = "hoodie.datasource.write.";
+  static final String WRITE = "hoodie.datasource.write.";
+
+  /** One program's way from an Avro record to Hudi's key generator. */
+  interface Writer {
+    /** Throws where the options are refused. */
+    Keys open(TypedProperties options, Schema schema) throws Exception;
+  }
+
+  interface Keys {
+    /** Throws where the writer does. It may leave a note on the answer. */
+    HoodieKey of(GenericRecord record, ObjectNode answer) throws Exception;
+  }
 
   public static void main(String[] args) throws Exception {
     if (Runtime.version().feature() != 17) {
       System.err.println("error: the check needs JDK 17, whose text for floats lakekey follows");
       System.exit(2);
     }
-    if (args.length > 0) {
+    if (args.length > 1) {
       print(clockChanges());
       return;
     }
+    Writer writer = (Writer) Class.forName(args[0]).getDeclaredConstructor().newInstance();
     Watchdog watchdog = new Watchdog();
     BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     for (String line = lines.readLine(); line != null; line = lines.readLine()) {
       ObjectNode question = (ObjectNode) JSON.readTree(line);
-      answer(question, watchdog);
+      answer(question, writer, watchdog);
       print(question);
     }
   }
@@ -72,17 +80,20 @@ public final class Driver {
     return zones;
   }
 
-  private static void answer(ObjectNode question, Watchdog watchdog) throws Exception {
+  private static void answer(ObjectNode question, Writer writer, Watchdog watchdog) throws Exception {
     TimeZone.setDefault(TimeZone.getTimeZone(question.get("jvm_timezone").asText()));
     DateTimeZone.setDefault(DateTimeZone.forTimeZone(TimeZone.getDefault()));
     TypedProperties options = new TypedProperties();
     question.get("options").fields()
         .forEachRemaining(option -> options.put(option.getKey(), option.getValue().asText()));
 
-    KeyGenerator generator = orNull(() -> generator(options));
+    var file = new ByteArrayInputStream(question.get("avro").binaryValue());
+    var records = new DataFileStream<GenericRecord>(file, new GenericDatumReader<>());
+    Callable<Keys> open = () -> writer.open(options, records.getSchema());
+    Keys keys = orNull(open);
     boolean bucketed = options.getString("hoodie.index.type", "").equals("BUCKET");
     Buckets buckets = bucketed ? orNull(() -> new Buckets(options)) : null;
-    if (generator == null || bucketed && buckets == null) {
+    if (keys == null || bucketed && buckets == null) {
       question.put("expect_config_error", true);
       return;
     }
@@ -90,12 +101,14 @@ public final class Driver {
     boolean remembers = options.containsKey(WRITE + "keygenerator.consistent.logical.timestamp.enabled")
         && (options.containsValue("DATE_STRING") || options.containsValue("MIXED"));
     ArrayNode answers = question.putArray("expect");
-    var file = new ByteArrayInputStream(question.get("avro").binaryValue());
-    for (GenericRecord record : new DataFileStream<GenericRecord>(file, new GenericDatumReader<>())) {
-      HoodieKey key = orNull(() -> (remembers ? generator(options) : generator).getKey(record));
+    for (GenericRecord record : records) {
       ObjectNode answer = answers.addObject();
+      HoodieKey key = orNull(() -> (remembers ? open.call() : keys).of(record, answer));
       if (key == null) {
-        answer.put("error", "throws");
+        answer.removeAll().put("error", "throws");
+        continue;
+      }
+      if (answer.has("error")) {
         continue;
       }
       answer.put("record_key", key.getRecordKey()).put("partition_path", key.getPartitionPath());
@@ -111,28 +124,25 @@ public final class Driver {
     }
   }
 
-  /** Spark's factory needs Spark, so its inference and its one extra check are applied here. */
-  private static KeyGenerator generator(TypedProperties options) throws Exception {
-    String key = options.getString(WRITE + "recordkey.field");
+  /** Spark's Simple and TimestampBased classes take one field each, and lakekey holds all to that. */
+  static void requireSingleFields(TypedProperties options) {
     String path = options.getString(WRITE + "partitionpath.field", "");
-    if (options.getString(WRITE + "keygenerator.class", "").isEmpty()) {
-      String type = options.getString(WRITE + "keygenerator.type", "");
-      type = type.isEmpty() ? KeyGenUtils.inferKeyGeneratorType(Option.of(key), path).name() : type;
-      options.put(WRITE + "keygenerator.type", type.toUpperCase(Locale.ROOT));
+    if (path.isEmpty() || (path + options.getString(WRITE + "recordkey.field")).contains(",")) {
+      throw new IllegalArgumentException("not one key field and one partition field");
     }
-    KeyGenerator generator = HoodieAvroKeyGeneratorFactory.createKeyGenerator(options);
-    boolean single = !path.isEmpty() && !path.contains(",") && !key.contains(",");
-    return generator instanceof SimpleAvroKeyGenerator && !single ? null : generator;
   }
 
   /** Null where Hudi throws. A class that failed to load is our fault, and ends the run. */
-  private static <T> T orNull(Callable<T> call) {
+  static <T> T orNull(Callable<T> call) {
     try {
       return call.call();
     } catch (Exception thrown) {
       for (Throwable cause = thrown; cause != null; cause = cause.getCause()) {
         if (cause instanceof LinkageError missing) {
           throw missing;
+        }
+        if (cause instanceof ClassNotFoundException || cause instanceof NoSuchMethodException) {
+          throw new LinkageError(cause.getMessage(), thrown);
         }
       }
       return null;

@@ -13,25 +13,35 @@ from random import Random
 from typing import IO
 
 from tools.cargo import ignored_test_passes
-from tools.differential import jars
+from tools.differential import flink_cases, jars, streamer_files
 from tools.differential.cases import Case
 from tools.differential.times import Zones
 from tools.kafka.maven import ToolError
 
 ROOT = Path(__file__).parents[2]
 REPLAY_TEST = "table::hudi::tests::vectors::a_file_of_answered_cases_agrees"
+FILES_TEST = "table::hudi::tests::streamer::a_file_of_answered_properties_agrees"
 
 
-def ask_hudi(release: str, seed: int, records: int, per_case: int, answers: Path) -> None:
-    """Writes cases until Hudi has answered `records` records. A refused case does not count."""
-    command = jars.driver_command(release)
+def ask_hudi(release: str, args: argparse.Namespace, answers: Path) -> None:
+    """Writes cases until Hudi has answered `args.records` records. A refused case does not count."""
+    command = jars.driver_command(release, args.writer)
     zones = Zones(command)
+    records, per_case = args.records, args.per_case
+
+    def draw(name: str) -> dict[str, object]:
+        if args.writer == "flink":
+            return flink_cases.case(Random(name), name, args.operation, per_case)
+        case = Case(Random(name), zones)
+        if args.writer == "avro":
+            return case.to_json(name, release, per_case)
+        case.through_spark(args.operation)
+        return case.to_json(name, release, per_case) | {"writer": "spark"}
 
     def ask(questions: IO[bytes]) -> None:
         with contextlib.suppress(BrokenPipeError), questions:
             for number in itertools.count():
-                name = f"{release}/seed-{seed}/case-{number}"
-                case = Case(Random(name), zones).to_json(name, release, per_case)
+                case = draw(f"{label(release, args)}/seed-{args.seed}/case-{number}")
                 # Two-digit years depend on the clock.
                 case["now_ms"] = int(time.time()) * 1000
                 questions.write(json.dumps(case).encode() + b"\n")
@@ -53,23 +63,39 @@ def ask_hudi(release: str, seed: int, records: int, per_case: int, answers: Path
         asker.join()
 
 
+def label(release: str, args: argparse.Namespace) -> str:
+    by_writer = {"avro": release, "streamer": f"{release}-streamer"}
+    return by_writer.get(args.writer, f"{release}-{args.writer}-{args.operation}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/dev differential", description=__doc__)
-    parser.add_argument("release", choices=[*jars.RELEASES, "all"])
+    parser.add_argument("release", choices=[*jars.SERVED["flink"], *jars.RELEASES, "all"])
+    parser.add_argument("--writer", choices=list(jars.SERVED), default="avro", help="for streamer, the records are properties files")
+    parser.add_argument(
+        "--operation", choices=["upsert", "bulk_insert"], default="upsert", help="of Spark or Flink"
+    )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--records", type=int, default=10_000, help="per release")
     parser.add_argument("--per-case", type=int, default=25, help="records per set of options")
     args = parser.parse_args()
     if min(args.records, args.per_case) < 1:
         parser.error("--records and --per-case must be at least 1")
+    served = jars.SERVED[args.writer]
+    if args.release not in [*served, "all"]:
+        parser.error(f"the releases for --writer {args.writer} are {', '.join(served)}")
     folder = ROOT / "target/differential"
     folder.mkdir(parents=True, exist_ok=True)
     failed = []
-    for release in jars.RELEASES if args.release == "all" else [args.release]:
-        answers = folder / f"{release}-seed-{args.seed}.jsonl"
-        print(f"Hudi {release}, seed {args.seed}: {answers.relative_to(ROOT)}", flush=True)
-        ask_hudi(release, args.seed, args.records, args.per_case, answers)
-        if not ignored_test_passes("lakekey-core", REPLAY_TEST, {"LAKEKEY_VECTORS": str(answers)}):
+    for release in served if args.release == "all" else [args.release]:
+        answers = folder / f"{label(release, args)}-seed-{args.seed}.jsonl"
+        print(f"Hudi {label(release, args)}, seed {args.seed}: {answers.relative_to(ROOT)}", flush=True)
+        if args.writer == "streamer":
+            streamer_files.ask_hudi(release, args.seed, args.records, answers)
+        else:
+            ask_hudi(release, args, answers)
+        test = FILES_TEST if args.writer == "streamer" else REPLAY_TEST
+        if not ignored_test_passes("lakekey-core", test, {"LAKEKEY_VECTORS": str(answers)}):
             failed.append(release)
     if failed:
         print(f"error: the check failed for Hudi {', '.join(failed)}", file=sys.stderr)

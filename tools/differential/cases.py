@@ -31,10 +31,11 @@ class Case:
         self.zones = zones
         self.options: dict[str, str] = {}
         self.fields: dict[str, Column] = {}
+        self.tame = False
         self.jvm_zone = random.choice(times.JVM_ZONES)
         self.clock = times.Clock(random, zones, [self.jvm_zone])
 
-        kind = random.choices(list(CLASSES), [3, 4, 9, 5, 2, 1])[0]
+        kind = self.kind = random.choices(list(CLASSES), [3, 4, 9, 5, 2, 1])[0]
         single = kind in ("SIMPLE", "TIMESTAMP")
         time = self._time_column() if kind in ("TIMESTAMP", "CUSTOM") else None
         keys = [self._field() for _ in range(1 if single else random.choice([1, 1, 2, 2, 3]))]
@@ -59,6 +60,30 @@ class Case:
             "options": self.options,
             "avro": base64.b64encode(avro).decode(),
         }
+
+    def through_spark(self, operation: str) -> None:
+        """Sets an operation that takes the same route as `operation`, and often Spark's class."""
+        random, options = self.random, self.options
+        row_writer = WRITE + "row.writer.enable"
+        if operation == "bulk_insert":
+            options[WRITE + "operation"] = random.choice(["bulk_insert"] * 5 + ["BULK_INSERT"])
+            if self._chance(0.2):
+                options[row_writer] = "true"
+        elif self._chance(0.15):
+            options |= {WRITE + "operation": "bulk_insert", row_writer: "false"}
+        elif self._chance(0.8):
+            others = ["insert", "insert_overwrite", "insert_overwrite_table", "delete"]
+            options[WRITE + "operation"] = random.choice(["upsert"] * 4 + others)
+        name = WRITE + "keygenerator.class"
+        # Spark ignores the type, so half of the cases that have only that get a class too.
+        if name not in options and WRITE + "keygenerator.type" in options and self._chance(0.5):
+            options[name] = f"org.apache.hudi.keygen.{CLASSES[self.kind]}"
+        if name in options and self._chance(0.7):
+            options[name] = options[name].replace("Avro", "")
+        # Spark unites some unions into one type, which no other case has.
+        spare = [name for name in self.fields if name != "id"]
+        if self._chance(0.05):
+            self.fields[random.choice(spare)] = columns.widening_union(random, 32 if self.tame else 64)
 
     def _chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -162,7 +187,7 @@ class Case:
         output = times.pattern(random, zone_names=nameless and kind not in ("DATE_STRING", "MIXED"))
         self._set_time("output.dateformat", exact if self._chance(0.35) else output)
         # Joda-Time's weeks overflow at the two ends of a long, so those formats get tamer numbers.
-        tame = any(letter in output for letter in "xweE")
+        tame = self.tame = any(letter in output for letter in "xweE")
         if self._chance(0.1) and not tame:
             return columns.scalar(random, "Time", clock.instant)
         if kind in ("DATE_STRING", "MIXED"):

@@ -73,6 +73,16 @@ def maybe_in_union(random: Random, column: Column) -> Column:
     return union(random, random.choices(shapes, [30, 15, 2, 1, 1, 1])[0])
 
 
+def widening_union(random: Random, bits: int) -> Column:
+    whole = [Column("int", lambda: varint(integer(random, 32)))]
+    whole.append(Column("long", lambda: varint(integer(random, bits))))
+    reals = [Column("float", lambda: real(random, "f"))]
+    reals.append(Column("double", lambda: real(random, "d")))
+    branches = (random.choice([whole, reals]) if bits == 64 else whole) + random.choice([[], [NULL]])
+    random.shuffle(branches)
+    return union(random, branches)
+
+
 def integer(random: Random, bits: int) -> int:
     if random.random() < 0.05:
         return random.choice([0, 1, -1, (1 << bits - 1) - 1, -(1 << bits - 1)])

@@ -33,6 +33,11 @@ def run_module(release: str, module: str, *arguments: str) -> int:
     return python.returncode
 
 
+def spark_jars() -> str:
+    """The class path of Spark itself."""
+    return str(_pyspark() / "pyspark/jars/*")
+
+
 def _pyspark() -> Path:
     folder = cache_dir() / f"pyspark-{SPARK}"
     if not folder.is_dir():

@@ -76,7 +76,28 @@ pub enum Field<'a> {
     NotARecord,
 }
 
+/// The column that Spark or Flink makes of a dotted name, whatever a record holds in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ColumnType {
+    Absent,
+    /// One type other than a decimal, with or without null.
+    Plain(Logical),
+    Decimal {
+        precision: u32,
+    },
+    /// A `long` with a logical type that Hudi does not apply, such as `time-micros`.
+    OtherTime,
+    /// A union of `int` and `long`, or of `float` and `double`.
+    Widening,
+    /// Any other union of several types besides null.
+    Mixed,
+    /// A step before the last is such a union.
+    UnderMixed,
+}
+
 /// The wanted fields of one record, by their position in the list that was asked for.
 pub trait Fields {
     fn get(&self, slot: usize) -> Field<'_>;
+
+    fn column_type(&self, slot: usize) -> ColumnType;
 }

@@ -25,6 +25,7 @@ impl Plan {
                 unions: Vec::new(),
                 outcomes: Vec::new(),
                 slots: paths.len(),
+                column_types: (paths.iter().map(|steps| schema.column_type(steps))).collect(),
             },
             known: HashMap::new(),
             queue: Vec::new(),

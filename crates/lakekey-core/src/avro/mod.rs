@@ -3,6 +3,7 @@
 //! [`Schema::parse`] reads the writer's schema, and a [`Plan`], compiled once per schema, walks
 //! each datum and notes where the wanted fields lie.
 
+mod column_type;
 mod columns;
 mod compile;
 mod example;

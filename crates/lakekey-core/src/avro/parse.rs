@@ -404,7 +404,7 @@ fn decimal(json: &Json<'_>, max_precision: u32) -> Annotation {
         ("decimal", Some(precision @ 1..), Some(scale))
             if scale <= precision && precision <= max_precision =>
         {
-            Annotation::Decimal { scale }
+            Annotation::Decimal { precision, scale }
         }
         _ => Annotation::None,
     }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::schema::{Schema, Type, TypeId};
-use crate::value::{Field, Logical, Shape, Value};
+use crate::value::{ColumnType, Field, Logical, Shape, Value};
 
 /// The walk of one schema for one list of dotted names.
 pub struct Plan {
@@ -18,6 +18,7 @@ pub struct Plan {
     /// What a mark can stand for, each with its slot.
     pub(super) outcomes: Vec<(usize, Outcome)>,
     pub(super) slots: usize,
+    pub(super) column_types: Vec<ColumnType>,
 }
 
 #[derive(Default)]
@@ -75,6 +76,10 @@ pub(super) enum Outcome {
 }
 
 impl Plan {
+    pub(crate) fn column_type(&self, slot: usize) -> ColumnType {
+        self.column_types[slot]
+    }
+
     /// A stand-in for each thing other than null that the schema allows in a slot. A field that
     /// can only be null gives that null.
     pub fn declared(&self, slot: usize) -> Vec<Field<'_>> {

@@ -8,7 +8,7 @@ use std::fmt;
 use super::plan::{Origin, Plan, Step};
 use super::schema::Type;
 use super::wire::{self, Fault, INT_BYTES, LONG_BYTES, MAX_VALUE_DEPTH};
-use crate::value::{Field, Fields, Value};
+use crate::value::{ColumnType, Field, Fields, Value};
 
 /// Working memory, kept between records.
 #[derive(Default)]
@@ -275,6 +275,10 @@ impl Row<'_> {
 }
 
 impl Fields for Row<'_> {
+    fn column_type(&self, slot: usize) -> ColumnType {
+        self.plan.column_type(slot)
+    }
+
     #[inline]
     fn get(&self, slot: usize) -> Field<'_> {
         let Mark {

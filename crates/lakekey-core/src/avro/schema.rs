@@ -71,7 +71,7 @@ pub enum Annotation {
     Date,
     Time { per_second: i64 },
     Timestamp { per_second: i64, local: bool },
-    Decimal { scale: u32 },
+    Decimal { precision: u32, scale: u32 },
 }
 
 impl Type {
@@ -85,7 +85,7 @@ impl Type {
         };
         match *annotation {
             Annotation::Date => Logical::Date,
-            Annotation::Decimal { scale } => Logical::Decimal { scale },
+            Annotation::Decimal { scale, .. } => Logical::Decimal { scale },
             Annotation::Timestamp { per_second, local } => match (per_second, local) {
                 (1_000, false) => Logical::TimestampMillis,
                 (1_000, true) => Logical::LocalTimestampMillis,

@@ -4,7 +4,7 @@ use super::deletes::FULL_ROW_ADVICE;
 use super::{Reason, Rejection};
 use crate::avro::{Row, Schema};
 use crate::table::hudi::{Generator, Writer, origins_in_envelope};
-use crate::value::{Field, Fields, Value};
+use crate::value::{ColumnType, Field, Fields, Value};
 
 const OP: usize = 0;
 const BEFORE: usize = 1;
@@ -124,6 +124,10 @@ pub(super) struct Image<'a> {
 impl Fields for Image<'_> {
     fn get(&self, slot: usize) -> Field<'_> {
         within_image(self.envelope.get(self.first_slot + slot))
+    }
+
+    fn column_type(&self, slot: usize) -> ColumnType {
+        self.envelope.column_type(self.first_slot + slot)
     }
 }
 

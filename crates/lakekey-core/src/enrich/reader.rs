@@ -13,7 +13,7 @@ use crate::avro::{AwkwardColumns, Plan, Schema, Scratch};
 use crate::table::event_time::{Unit, Window};
 use crate::table::hudi::{Generator, Index, Role};
 use crate::table::{Keys, Origin};
-use crate::value::{Field, Fields, Value};
+use crate::value::{ColumnType, Field, Fields, Value};
 
 /// Real keys take tens of bytes. Both limits keep a corrupt field out of the headers.
 const MAX_KEY_BYTES: usize = 32 * 1024;
@@ -166,6 +166,13 @@ impl Reader {
                 .map(debezium::within_image)
                 .collect(),
             _ => self.plan.declared(slot),
+        }
+    }
+
+    pub(super) fn column_type(&self, slot: usize) -> ColumnType {
+        match self.form {
+            Form::Envelope(layout) => self.plan.column_type(layout.first_after + slot),
+            _ => self.plan.column_type(slot),
         }
     }
 

@@ -44,7 +44,9 @@ impl Reader {
             let declared = self.declared(slot);
             let advice = matches!(declared[..], [Field::Absent { .. }])
                 .then(|| advice_on_absent(&field.name, self.form, &self.schema));
-            let mut own = rules.generator().review(slot, &declared);
+            let mut own = rules
+                .generator()
+                .review(slot, self.column_type(slot), &declared);
             if own.is_empty() {
                 own.extend(self.review_connect_name(rules, slot));
             }

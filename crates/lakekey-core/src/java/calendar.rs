@@ -49,6 +49,24 @@ pub(crate) fn push_sql_timestamp(out: &mut String, ms: i64, zone: &JdkZone) {
     }
 }
 
+/// Appends `LocalDateTime.toString()` of a time `micros` past `ms`, which is counted as in UTC.
+pub(crate) fn push_local_date_time(out: &mut String, ms: i64, micros: i64) {
+    push_local_date(out, ms.div_euclid(DAY_MS));
+    let time = ms.rem_euclid(DAY_MS);
+    let parts = [
+        ("T", time / HOUR_MS, 2),
+        (":", time / MINUTE_MS % 60, 2),
+        (":", time / SECOND_MS % 60, 2),
+        (".", time % SECOND_MS, 3),
+        ("", micros, 3),
+    ];
+    let last = parts.iter().rposition(|part| part.1 != 0).unwrap_or(0);
+    for (separator, value, width) in &parts[..=last.max(1)] {
+        out.push_str(separator);
+        push_padded(out, *value, *width);
+    }
+}
+
 fn push_date(out: &mut String, date: Date) {
     push_padded(out, date.year, 4);
     out.push('-');

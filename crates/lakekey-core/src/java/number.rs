@@ -84,9 +84,13 @@ impl<'a> Decimal<'a> {
 
     fn small(self) -> Option<i128> {
         let sign = if self.unscaled[0] < 0x80 { 0 } else { 0xFF };
+        let (padding, low) = self
+            .unscaled
+            .split_at(self.unscaled.len().saturating_sub(16));
         let mut bytes = [sign; 16];
-        bytes[16usize.checked_sub(self.unscaled.len())?..].copy_from_slice(self.unscaled);
-        Some(i128::from_be_bytes(bytes))
+        bytes[16 - low.len()..].copy_from_slice(low);
+        let fits = padding.iter().all(|byte| *byte == sign) && (bytes[0] ^ sign) < 0x80;
+        fits.then(|| i128::from_be_bytes(bytes))
     }
 
     /// Appends `BigDecimal.toString`.
@@ -98,6 +102,24 @@ impl<'a> Decimal<'a> {
                 &BigInt::from_signed_bytes_be(self.unscaled).to_string(),
             ),
         }
+    }
+
+    /// Appends `BigDecimal.toPlainString`, for a value of up to 38 digits.
+    pub(crate) fn push_plain(self, out: &mut String) {
+        let (value, scale) = (self.small().unwrap_or_default(), self.scale as usize);
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(value.unsigned_abs());
+        if digits.len() > scale {
+            return self.push(out);
+        }
+        out.push_str(if value < 0 { "-0." } else { "0." });
+        push_zeros(out, scale - digits.len());
+        out.push_str(digits);
+    }
+
+    /// Whether it has at most `precision` digits, which must be 38 or fewer.
+    pub(crate) fn fits(self, precision: u32) -> bool {
+        (self.small()).is_some_and(|value| value.unsigned_abs() < 10u128.pow(precision))
     }
 
     fn push_scaled(self, out: &mut String, integer: &str) {

@@ -188,7 +188,7 @@ fn binary(
     reading: Reading,
 ) -> Result<Vec<u8>, String> {
     let raw = raw_bytes(json).filter(|bytes| size.is_none_or(|size| size == bytes.len()));
-    let Annotation::Decimal { scale } = annotation else {
+    let Annotation::Decimal { scale, .. } = annotation else {
         let count = size.map(|size| format!("{size} ")).unwrap_or_default();
         return raw.ok_or(format!(
             "{count}bytes, as a string with a character from U+0000 to U+00FF for each"

@@ -205,6 +205,19 @@ impl JdkZone {
         }
     }
 
+    /// The instant of a wall-clock time, as `java.sql.Timestamp.valueOf` finds it: the later in an
+    /// overlap, and by the old offset in a gap.
+    pub(crate) fn instant_ms(&self, local_ms: i64) -> i64 {
+        let [old, new] =
+            [-DAY_MS, DAY_MS].map(|step| self.offset_ms(local_ms.saturating_add(step)));
+        let by_new = local_ms.saturating_sub(new);
+        if self.offset_ms(by_new) == new {
+            by_new
+        } else {
+            local_ms.saturating_sub(old)
+        }
+    }
+
     /// Whether Joda's rules are out of date on some day within a year of `now_ms`.
     pub(crate) fn differs_from_joda(&self, now_ms: i64) -> bool {
         let mut days = (-366..=366).map(|day| now_ms.saturating_add(day * DAY_MS));

@@ -28,7 +28,7 @@ pub(super) struct Rule {
 impl Buckets {
     pub(super) fn new(setup: &mut Setup<'_>) -> Result<Self, String> {
         // Only Flink names the index without the "hoodie." prefix, and its default differs.
-        let default = if setup.options.non_empty(INDEX_TYPE).is_some() {
+        let default = if setup.options.non_empty(INDEX_TYPE).is_some() && !setup.route.is_flink() {
             "256"
         } else {
             "4"

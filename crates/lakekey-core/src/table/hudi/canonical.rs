@@ -15,13 +15,16 @@ use super::partition_path::PartitionPath;
 use super::record_key::RecordKey;
 use super::release::{KeyParsing, Slashes};
 use super::timestamp::{Input, TextInput, Timestamps};
-use super::{Engine, Generator, Role};
+use super::{Engine, Generator, Role, Route, View, WantedField};
 use crate::java::zone::Zone;
 use crate::table::event_time::Unit;
 
 // Entries that no one option of Hudi's decides.
 pub const KEY_FORM: &str = "record_key.form";
 pub(super) const JVM_ZONE: &str = "hudi.jvm_timezone";
+const WRITER: &str = "hudi.writer";
+const DATE_FORMAT: &str = "partition_path.date_column_format";
+const TIMESTAMP_FORMAT: &str = "partition_path.timestamp_column_format";
 const SURROGATE_KEY: &str = "hudi.surrogate_key";
 const NULL_TIME: &str = "partition_path.null_timestamp";
 const LOGICAL_TIME_ZONE: &str = "partition_path.logical_timestamp_zone";
@@ -31,6 +34,8 @@ pub const KEY_PARSING: &str = "bucket.key_parsing";
 pub fn setting_label(name: &str) -> &str {
     match name {
         KEY_FORM => "record key form (key generator and Hudi version)",
+        DATE_FORMAT => "format of a date column (write.partition.format)",
+        TIMESTAMP_FORMAT => "format of a timestamp column (write.partition.format)",
         NULL_TIME => "path of a null timestamp",
         LOGICAL_TIME_ZONE => "time zone of logical timestamps in the path",
         KEY_PARSING => "bucket key parsing (Hudi version)",
@@ -44,6 +49,8 @@ pub fn value_label(name: &str, value: &str) -> String {
         (KEY_FORM, "field-value") => "field:value".into(),
         (SLASH_DATES, "unguarded") => "true, as in Hudi 1.2.0".into(),
         (OUTPUT_ZONE, "per-value") => "each value's own".into(),
+        (WRITER, "spark-rows") => "spark, by its row writer (bulk_insert)".into(),
+        (WRITER, "flink-rows") => "flink, by RowDataKeyGen (append or bulk_insert)".into(),
         (KEY_PARSING, "split") => "as before Hudi 1.0".into(),
         (INPUT_FORMAT, _) => serde_json::from_str::<Vec<String>>(value)
             .map_or_else(|_| value.into(), |formats| formats.join(" or ")),
@@ -89,6 +96,9 @@ impl Generator {
                 entries.set_unless(JVM_ZONE, zone_name(zone, false), "UTC");
             }
         }
+        if let Some(view) = self.view() {
+            entries.writer(view, &self.wanted);
+        }
         if let Some(buckets) = &self.buckets {
             entries.buckets(buckets, self.wanted.names(Role::Key));
         }
@@ -104,6 +114,37 @@ impl Entries {
     fn set_unless(&mut self, name: &str, value: String, default: &str) {
         if value != default {
             self.set(name, value);
+        }
+    }
+
+    fn writer(&mut self, view: &View, wanted: &[WantedField]) {
+        let (name, in_jvm_zone): (_, &[Role]) = match view.route {
+            // These give the keys of Avro's generators, or none.
+            Route::Direct | Route::Transformer => return,
+            Route::SparkAvro => ("spark", &[]),
+            Route::SparkRows => ("spark-rows", &[Role::Key, Role::Partition]),
+            Route::FlinkAvro | Route::FlinkEither => ("flink", &[]),
+            Route::FlinkRows => ("flink-rows", &[Role::Key]),
+        };
+        self.set(WRITER, name);
+        if wanted.iter().any(|field| in_jvm_zone.contains(&field.role)) {
+            self.set_unless(JVM_ZONE, zone_name(&view.jvm_zone.joda, false), "UTC");
+        }
+        let Some(factory) = &view.factory else {
+            return;
+        };
+        for (name, path) in [
+            (DATE_FORMAT, &factory.of_date),
+            (TIMESTAMP_FORMAT, &factory.of_timestamp),
+        ] {
+            if let Some(timestamps) = &path.timestamps {
+                self.set(name, timestamps.output.canonical());
+                self.set_unless(
+                    OUTPUT_ZONE,
+                    zone_name(&timestamps.zone, prints_id(timestamps)),
+                    "UTC",
+                );
+            }
         }
     }
 
@@ -152,10 +193,7 @@ impl Entries {
 
     fn timestamps(&mut self, timestamps: &Timestamps, logical_timestamps: bool) {
         self.set(OUTPUT_FORMAT, timestamps.output.canonical());
-        let prints_id = timestamps
-            .output
-            .letters()
-            .any(|(letter, count)| letter == 'Z' && count >= 3);
+        let prints_id = prints_id(timestamps);
         let zone = zone_name(&timestamps.zone, prints_id);
         let kind = match &timestamps.input {
             Input::Number(unit) => {
@@ -229,6 +267,10 @@ impl Entries {
             self.set(KEY_PARSING, "split");
         }
     }
+}
+
+fn prints_id(timestamps: &Timestamps) -> bool {
+    (timestamps.output.letters()).any(|(letter, count)| letter == 'Z' && count >= 3)
 }
 
 /// One name for all the ids of a zone, unless the id itself is printed.

@@ -1,7 +1,8 @@
 //! Which generator the options ask for: by class, else by type, else as Spark's factory infers.
+//! Spark's data source skips the type, and Flink has rules of its own.
 
 use super::options::{CLASS, KEY_FIELDS, PATH_FIELDS, TYPE, tidy_list};
-use super::{Extensions, Setup};
+use super::{Extensions, Route, Setup};
 use crate::java::text;
 
 const PACKAGE: &str = "org.apache.hudi.keygen.";
@@ -61,23 +62,44 @@ pub(super) enum Choice<'a> {
     Extension(&'a str),
 }
 
-pub(super) fn choose<'a>(setup: &Setup<'a>, extensions: &Extensions) -> Result<Choice<'a>, String> {
-    if let Some(class) = setup.options.non_empty(CLASS) {
-        if extensions.has(class) {
-            return Ok(Choice::Extension(class));
+pub(super) fn choose<'a>(
+    setup: &mut Setup<'a>,
+    extensions: &Extensions,
+) -> Result<Choice<'a>, String> {
+    let by_class = match setup.options.non_empty(CLASS) {
+        Some(class) if extensions.has(class) => {
+            return match setup.route {
+                Route::Direct => Ok(Choice::Extension(class)),
+                route => Err(format!(
+                    "lakekey gives {class} each Avro record as it stands, not as it comes{}; set \
+                     [hudi] writer = \"avro\", and allow for the writer in the generator",
+                    route.describe()
+                )),
+            };
         }
-        return Kind::from_class(class)
-            .map(Choice::BuiltIn)
-            .ok_or_else(|| unknown_class(class));
-    }
-    let kind = match setup.options.non_empty(TYPE) {
-        Some(name) => Kind::from_type(name).ok_or_else(|| {
+        Some(class) => Some(Kind::from_class(class).ok_or_else(|| unknown_class(class))?),
+        None => None,
+    };
+    let kind = match (by_class, setup.options.non_empty(TYPE)) {
+        _ if setup.route.is_flink() => setup.flink_kind(by_class)?,
+        (Some(kind), _) => kind,
+        (None, Some(name)) if setup.route.is_spark() => {
+            let kind = infer(setup)?;
+            if Kind::from_type(name) != Some(kind) {
+                setup.warn(format!(
+                    "Spark ignores {TYPE}, which is {name:?}, and infers the {} generator; for another, set {CLASS}",
+                    kind.label()
+                ));
+            }
+            kind
+        }
+        (None, Some(name)) => Kind::from_type(name).ok_or_else(|| {
             format!(
                 "{TYPE} is {name:?}; it must be one of {}",
                 KINDS.map(|row| row.1).join(", ")
             )
         })?,
-        None => infer(setup)?,
+        (None, None) => infer(setup)?,
     };
     Ok(Choice::BuiltIn(kind))
 }

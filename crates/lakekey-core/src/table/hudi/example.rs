@@ -2,7 +2,7 @@
 
 use super::timestamp::Written;
 use super::{Engine, Generator, Role};
-use crate::value::{Field, Fields, Logical, Shape, Value};
+use crate::value::{ColumnType, Field, Fields, Logical, Shape, Value};
 
 /// 2026-03-01T09:30:00Z.
 const EXAMPLE_MS: i64 = 1_772_357_400_000;
@@ -29,6 +29,10 @@ impl Generator {
 }
 
 impl<F: Fields> Fields for Example<'_, F> {
+    fn column_type(&self, slot: usize) -> ColumnType {
+        self.fields.column_type(slot)
+    }
+
     fn get(&self, slot: usize) -> Field<'_> {
         let field = self.fields.get(slot);
         let is_open = self.generator.fields()[slot].role == Role::Timestamp

@@ -1,6 +1,6 @@
 //! The fields that a generator reads, and the text that Hudi makes of their values.
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 use super::options::LOGICAL_TIMESTAMPS;
 use super::{KeyError, KeyErrorKind, Setup};
@@ -25,6 +25,8 @@ pub struct WantedField {
     pub name: String,
     pub steps: Vec<String>,
     pub(crate) role: Role,
+    /// An option by which Hudi Streamer may make this column, or change it.
+    pub(super) made_by: Option<String>,
 }
 
 /// The wanted fields in slot order.
@@ -55,6 +57,7 @@ impl Wanted {
             name: name.to_owned(),
             steps,
             role,
+            made_by: None,
         });
         Slot {
             index: self.0.len() - 1,
@@ -78,6 +81,12 @@ impl Deref for Wanted {
     }
 }
 
+impl DerefMut for Wanted {
+    fn deref_mut(&mut self) -> &mut [WantedField] {
+        &mut self.0
+    }
+}
+
 /// The Java object that Hudi holds once it has applied a field's logical type.
 #[derive(Clone, Copy)]
 pub(super) enum Object<'a> {
@@ -87,6 +96,11 @@ pub(super) enum Object<'a> {
     },
     Timestamp {
         ms: i64,
+    },
+    /// Flink's timestamp, which has no zone.
+    LocalTime {
+        ms: i64,
+        micros: i64,
     },
     Decimal(Decimal<'a>),
     /// A null, or a field under one.
@@ -99,6 +113,8 @@ pub(super) struct FieldText {
     reads_pairs: bool,
     /// The JVM's zone, if logical timestamps become `java.sql.Timestamp`s.
     pub timestamp_zone: Option<JdkZone>,
+    /// Whether timestamps and decimals are Flink's own objects.
+    of_flink: bool,
 }
 
 impl FieldText {
@@ -110,6 +126,24 @@ impl FieldText {
         Self {
             reads_pairs: setup.release.reads_pairs,
             timestamp_zone,
+            of_flink: false,
+        }
+    }
+
+    /// For the values in Spark's rows, in a JVM in `zone`.
+    pub(super) fn of_spark_rows(zone: JdkZone) -> Self {
+        Self {
+            reads_pairs: false,
+            timestamp_zone: Some(zone),
+            of_flink: false,
+        }
+    }
+
+    pub(super) fn of_flink_rows() -> Self {
+        Self {
+            reads_pairs: false,
+            timestamp_zone: None,
+            of_flink: true,
         }
     }
 
@@ -170,6 +204,11 @@ impl FieldText {
             (Logical::Date, _) => Object::Date { days: count()? },
             (Logical::TimestampMillis, _) if as_instant => Object::Timestamp { ms: count()? },
             (Logical::TimestampMicros, _) if as_instant => Object::Timestamp { ms: count()? / 1000 },
+            (Logical::TimestampMillis, Value::Long(ms)) if self.of_flink => Object::LocalTime { ms, micros: 0 },
+            (Logical::TimestampMicros, Value::Long(count)) if self.of_flink => Object::LocalTime {
+                ms: count.div_euclid(1000),
+                micros: count.rem_euclid(1000),
+            },
             (Logical::Decimal { scale }, Value::Bytes(bytes) | Value::Fixed(bytes)) => {
                 Object::Decimal(Decimal::new(bytes, scale).ok_or_else(|| {
                     bad_value(format!(
@@ -254,6 +293,8 @@ impl FieldText {
                     calendar::push_sql_timestamp(out, ms, zone);
                 }
             }
+            Object::LocalTime { ms, micros } => calendar::push_local_date_time(out, ms, micros),
+            Object::Decimal(decimal) if self.of_flink => decimal.push_plain(out),
             Object::Decimal(decimal) => decimal.push(out),
         }
         Ok(())
@@ -298,7 +339,7 @@ pub(super) fn type_name(value: Value<'_>, logical: Logical) -> &'static str {
     }
 }
 
-fn unsupported(message: String) -> KeyError {
+pub(super) fn unsupported(message: String) -> KeyError {
     KeyError {
         kind: KeyErrorKind::UnsupportedType,
         message,

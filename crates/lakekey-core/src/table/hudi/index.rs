@@ -1,7 +1,7 @@
 //! The scope of the writer's index, which decides whose order must be kept.
 
-use super::Setup;
 use super::options::{BUCKET_ENGINE, INDEX_TYPE};
+use super::{Route, Setup};
 use crate::java::text;
 
 pub(super) const FLINK_INDEX_TYPE: &str = "index.type";
@@ -52,7 +52,10 @@ pub(super) fn read(setup: &mut Setup<'_>) -> Result<Index, String> {
     let by_class = class
         .and_then(type_of_class)
         .map(|name| (INDEX_CLASS, name));
-    let Some((option, name)) = by_class.or(by_type) else {
+    // An append has no index.
+    let by_default = matches!(setup.route, Route::FlinkAvro | Route::FlinkEither)
+        .then_some((FLINK_INDEX_TYPE, "FLINK_STATE"));
+    let Some((option, name)) = by_class.or(by_type).or(by_default) else {
         return Ok(Index::PerPartition);
     };
     let flag = |name: &str, default| options.get(name).map_or(default, text::is_true);

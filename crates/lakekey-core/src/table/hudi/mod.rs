@@ -50,7 +50,8 @@ use release::{OneField, Release};
 pub use review::Finding;
 use timestamp::JvmZone;
 pub(crate) use timestamp::implausible_date;
-pub use writer::Writer;
+use writer::{Route, View};
+pub use writer::{Writer, streamer_file};
 use writer_settings::WriterSettings;
 
 /// Parquet's setting, which Hadoop's configuration holds and not Hudi's.
@@ -69,6 +70,8 @@ pub struct Settings {
     /// The ordering fields, where the writer does not take them from its options.
     pub ordering: Option<Vec<String>>,
     pub extensions: Extensions,
+    /// What was doubtful in the files that the options come from.
+    pub file_warnings: Vec<String>,
 }
 
 impl Settings {
@@ -124,6 +127,8 @@ pub(crate) enum KeyErrorKind {
 /// What the parts of a generator share while they are built.
 struct Setup<'a> {
     release: &'static Release,
+    writer: Writer,
+    route: Route,
     one_field: OneField,
     options: Options<'a>,
     jvm_zone: JvmZone,
@@ -145,6 +150,7 @@ enum Engine {
         kind: Kind,
         key: RecordKey,
         path: Box<PartitionPath>,
+        view: Option<Box<View>>,
     },
     Extension(Extension),
 }
@@ -184,8 +190,12 @@ impl Generator {
         now_ms: i64,
     ) -> Result<Self, String> {
         let (release, warning) = Release::nearest(&settings.version)?;
+        let table = settings.table.as_ref();
+        let writer = WriterSettings { options, table };
         let mut setup = Setup {
             release,
+            writer: settings.writer,
+            route: Route::new(settings.writer, writer, release)?,
             one_field: release.one_field_in(&settings.version),
             options: Options::new(options),
             jvm_zone: JvmZone::new(settings.jvm_timezone.as_deref())?,
@@ -193,16 +203,24 @@ impl Generator {
             wanted: Wanted::default(),
             warnings: warning
                 .into_iter()
+                .chain(settings.file_warnings.clone())
                 .chain(pasted::warnings(options))
                 .collect(),
         };
         setup.warn_of_trailing_blanks();
-        let engine = match choice::choose(&setup, &settings.extensions)? {
-            Choice::BuiltIn(kind) => Engine::BuiltIn {
-                kind,
-                key: RecordKey::new(kind, settings.surrogate_key, &mut setup)?,
-                path: Box::new(PartitionPath::new(kind, &mut setup)?),
-            },
+        setup.check_unfollowed()?;
+        let engine = match choice::choose(&mut setup, &settings.extensions)? {
+            Choice::BuiltIn(kind) => {
+                let key = RecordKey::new(kind, settings.surrogate_key, &mut setup)?;
+                let path = Box::new(PartitionPath::new(kind, &mut setup)?);
+                let view = View::new(kind, &path, &mut setup)?;
+                Engine::BuiltIn {
+                    kind,
+                    key,
+                    path,
+                    view,
+                }
+            }
             Choice::Extension(_) if settings.surrogate_key != SurrogateKey::None => {
                 return Err("[hudi] surrogate_key works with Hudi's own generators only".into());
             }
@@ -212,12 +230,14 @@ impl Generator {
                 &mut setup.wanted,
             )?),
         };
+        setup.check_unfollowed_by(match engine {
+            Engine::BuiltIn { kind, .. } => Some(kind),
+            Engine::Extension(_) => None,
+        })?;
         let index = index::read(&mut setup)?;
         let buckets = (index == Index::Bucket)
             .then(|| Buckets::new(&mut setup))
             .transpose()?;
-        let table = settings.table.as_ref();
-        let writer = WriterSettings { options, table };
         Ok(Self {
             release,
             writer: settings.writer,
@@ -259,6 +279,12 @@ impl Generator {
     ) -> Result<(), KeyError> {
         out.clear();
         match &self.engine {
+            Engine::BuiltIn {
+                key,
+                path,
+                view: Some(view),
+                ..
+            } => view.push((key, path), fields, source, window, out)?,
             Engine::BuiltIn { key, path, .. } => {
                 if let Err(error) = key.push(fields, source, &self.text, out) {
                     out.record_key.clear();
@@ -340,11 +366,17 @@ impl Generator {
     /// One line for the log.
     pub fn describe(&self) -> String {
         let (name, key, path) = match &self.engine {
-            Engine::BuiltIn { kind, key, path } => (kind.label(), key.describe(), path.describe()),
+            Engine::BuiltIn {
+                kind, key, path, ..
+            } => (kind.label(), key.describe(), path.describe()),
             Engine::Extension(extension) => {
                 let from = |role| format!("from [{}]", self.wanted.names(role).join(", "));
                 (extension.class(), from(Role::Key), from(Role::Partition))
             }
+        };
+        let by_type = match self.view().and_then(|view| view.factory.as_ref()) {
+            Some(_) => " (formatted, if it is a date or a timestamp)",
+            None => "",
         };
         let index = match (&self.buckets, self.index) {
             (Some(buckets), _) => buckets.describe(),
@@ -352,9 +384,17 @@ impl Generator {
             (None, _) => "per-partition index".into(),
         };
         format!(
-            "Hudi {}, {name} generator, key {key}, path {path}, {index}",
-            self.release.name
+            "Hudi {}{}, {name} generator, key {key}, path {path}{by_type}, {index}",
+            self.release.name,
+            self.view().map_or("", |view| view.route.describe())
         )
+    }
+
+    fn view(&self) -> Option<&View> {
+        match &self.engine {
+            Engine::BuiltIn { view, .. } => view.as_deref(),
+            Engine::Extension(_) => None,
+        }
     }
 }
 

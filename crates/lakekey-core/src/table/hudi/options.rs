@@ -62,6 +62,10 @@ impl<'a> Options<'a> {
         value.map(String::as_str)
     }
 
+    pub(super) fn all(&self) -> &'a BTreeMap<String, String> {
+        self.values
+    }
+
     pub(super) fn non_empty(&self, name: &str) -> Option<&'a str> {
         self.get(name).filter(|value| !value.is_empty())
     }

@@ -5,7 +5,7 @@ use super::field::{DEFAULT_PARTITION, FieldText, Slot};
 use super::options::{HIVE_STYLE, PATH_FIELDS, SLASH_DATES, TIMESTAMP_TYPE, URL_ENCODE, tidy_list};
 use super::release::{Release, Slashes};
 use super::timestamp::Timestamps;
-use super::{KeyError, Keys, Role, Setup};
+use super::{KeyError, Keys, Role, Route, Setup};
 use crate::java::text;
 use crate::table::event_time::Window;
 use crate::value::Fields;
@@ -53,7 +53,10 @@ impl PartitionPath {
         Ok(Self {
             hive_style,
             url_encode: setup.flag(URL_ENCODE) && !segments.is_empty(),
-            slashes: read_slashes(kind, &segments, hive_style, setup),
+            slashes: match setup.route {
+                Route::SparkRows => row_writer_slashes(&segments, hive_style, setup)?,
+                _ => read_slashes(kind, &segments, hive_style, setup),
+            },
             timestamps: has_time.then(|| Timestamps::new(setup)).transpose()?,
             segments,
         })
@@ -215,6 +218,33 @@ fn read_slashes(
         setup.warn(format!("{SLASH_DATES} with {HIVE_STYLE} gives paths such as day=2026/01/05, which Hive cannot read"));
     }
     setup.release.slashes
+}
+
+/// Spark's row writer never turns a dash into a slash. In 1.2.0 it fails where it tries to.
+fn row_writer_slashes(
+    segments: &[Segment],
+    hive_style: bool,
+    setup: &mut Setup<'_>,
+) -> Result<Slashes, String> {
+    let applies = setup.flag(SLASH_DATES) && segments.iter().any(|segment| !segment.is_time);
+    let name = setup.release.name;
+    match setup.release.slashes {
+        _ if !applies => {}
+        Slashes::Always if !hive_style => {
+            return Err(format!(
+                "with {SLASH_DATES}, Spark's row writer fails on every record in Hudi {name}"
+            ));
+        }
+        Slashes::Guarded => {
+            return Err(format!(
+                "lakekey has not been able to check what Spark's row writer makes of {SLASH_DATES} in Hudi {name}"
+            ));
+        }
+        _ => setup.warn(format!(
+            "Spark's row writer ignores {SLASH_DATES} here; dashes stay dashes"
+        )),
+    }
+    Ok(Slashes::Ignored)
 }
 
 /// Hive's escaping of `path[start..]`, which is not the web's.

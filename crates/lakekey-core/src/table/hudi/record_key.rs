@@ -4,7 +4,7 @@ use super::choice::{Kind, counted_key_fields};
 use super::field::{FieldText, Slot, why_missing};
 use super::options::{KEY_FIELDS, NEW_ENCODING, WRITE_TABLE_VERSION, tidy_list};
 use super::release::{Absent, OneField};
-use super::{KeyError, KeyErrorKind, Keys, Origin, Role, Setup};
+use super::{KeyError, KeyErrorKind, Keys, Origin, Role, Route, Setup};
 use crate::java::{number, text};
 use crate::value::{Field, Fields};
 
@@ -64,7 +64,11 @@ impl RecordKey {
             }
             Kind::Complex | Kind::Custom => names.len() == 1 && one_field_is_bare(names[0], setup)?,
             Kind::Nonpartitioned => names.len() == 1,
-            Kind::GlobalDelete => false,
+            Kind::GlobalDelete => {
+                names.len() == 1
+                    && setup.route == Route::SparkRows
+                    && setup.one_field == OneField::Bare
+            }
         };
         if bare {
             return Ok(Self::Bare(setup.wanted.add(names[0], Role::Key)));

@@ -158,6 +158,16 @@ impl Release {
         self.table_version >= 9
     }
 
+    /// Whether it can write Spark's timestamps without a zone.
+    pub(super) fn takes_local_timestamps(&self) -> bool {
+        !self.name.starts_with("0.14.")
+    }
+
+    /// Whether Flink's upsert is known to go through Avro. That ended in 1.1, or at some time after.
+    pub(super) fn flink_upserts_by_avro(&self) -> bool {
+        self.table_version < 9
+    }
+
     /// The name of the first release with some ability.
     pub(super) fn first(able: impl Fn(&Self) -> bool) -> &'static str {
         RELEASES

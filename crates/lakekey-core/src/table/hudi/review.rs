@@ -1,13 +1,13 @@
 //! What the declared type of a field means for its keys, before any record is read.
 
 use super::field::{DEFAULT_PARTITION, type_name, why_missing};
-use super::options::{LOGICAL_TIMESTAMPS, TIMESTAMP_TYPE};
+use super::options::TIMESTAMP_TYPE;
 use super::record_key::{NULL_VALUE, RecordKey};
 use super::release::Absent;
 use super::timestamp::{Input, setting_for, unit_of};
-use super::{Engine, Generator, KeyErrorKind, Role, WantedField};
+use super::{Engine, Generator, KeyErrorKind, Role, Route, View, WantedField, Writer};
 use crate::table::event_time::Unit;
-use crate::value::{Field, Logical, Value};
+use crate::value::{ColumnType, Field, Logical, Value};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
@@ -32,11 +32,16 @@ fn doubtful(message: String) -> Option<Finding> {
 
 impl Generator {
     /// `declared` has a stand-in for each type that the schema allows in this slot.
-    pub(crate) fn review(&self, slot: usize, declared: &[Field<'_>]) -> Vec<Finding> {
+    pub(crate) fn review(
+        &self,
+        slot: usize,
+        column: ColumnType,
+        declared: &[Field<'_>],
+    ) -> Vec<Finding> {
         let mut findings = Vec::new();
         for finding in declared
             .iter()
-            .filter_map(|field| self.review_type(&self.wanted[slot], *field))
+            .filter_map(|field| self.review_type(slot, column, *field))
         {
             if !findings.contains(&finding) {
                 findings.push(finding);
@@ -58,8 +63,13 @@ impl Generator {
         }
     }
 
-    fn review_type(&self, wanted: &WantedField, field: Field<'_>) -> Option<Finding> {
-        let name = &wanted.name;
+    fn review_type(&self, slot: usize, column: ColumnType, declared: Field<'_>) -> Option<Finding> {
+        let (wanted, view) = (&self.wanted[slot], self.view());
+        let (name, role) = (&wanted.name, wanted.role);
+        let field = match view.map_or(Ok(declared), |view| view.see(slot, column, declared)) {
+            Ok(field) => field,
+            Err(error) => return fatal(error.message),
+        };
         let Field::Found { value, logical, .. } = field else {
             return self.review_missing(wanted, field);
         };
@@ -67,24 +77,34 @@ impl Generator {
         let Engine::BuiltIn { path, .. } = &self.engine else {
             return None;
         };
-        if let Err(error) = self.text.push(name, field, &mut String::new())
+        let text = view.map_or(&self.text, |view| view.text(role));
+        if let Err(error) = text.push(name, field, &mut String::new())
             && error.kind == KeyErrorKind::UnsupportedType
         {
             return fatal(error.message);
         }
-        let subject = format!("field {name:?} is {}", type_name(value, logical));
-        let as_instant = self.text.timestamp_zone.is_some()
+        let subject = subject(name, declared, logical);
+        if role == Role::Partition && view.and_then(|view| view.chosen_path(column)).is_some() {
+            return None;
+        }
+        let as_instant = text.timestamp_zone.is_some()
             && matches!(logical, Logical::TimestampMillis | Logical::TimestampMicros);
-        match (&path.timestamps, wanted.role) {
-            (Some(_), Role::Timestamp) if as_instant => None,
+        let own = match (&path.timestamps, role) {
+            (Some(_), Role::Timestamp) if as_instant => return None,
             (Some(timestamps), Role::Timestamp) => {
                 review_time(&subject, value, logical, &timestamps.input)
             }
-            _ => review_text(&subject, value, logical, wanted.role, as_instant),
-        }
+            _ => review_text(&subject, value, logical, role),
+        };
+        own.or_else(|| match view {
+            Some(view) => review_by_writer(view, &subject, column, role),
+            None if self.writer != Writer::Avro || as_instant => None,
+            None => review_by_any_writer(&subject, value, logical, role),
+        })
     }
 
     fn review_missing(&self, wanted: &WantedField, field: Field<'_>) -> Option<Finding> {
+        let who = wanted.made_by.as_ref().map_or("Hudi", |_| "lakekey");
         let effect = match (&self.engine, wanted.role) {
             _ if field == Field::NullParent => return None,
             (Engine::Extension(_), _) => "the generator sees it as null".into(),
@@ -102,15 +122,30 @@ impl Generator {
                 format!("its part of every key is {NULL_VALUE}")
             }
             (_, Role::Key) => "no record has a key".into(),
-            (_, Role::Partition) => format!("Hudi files every record under {DEFAULT_PARTITION}"),
-            (_, Role::Timestamp) => "Hudi files every record under the start of 1970".into(),
+            (_, Role::Partition) => format!("{who} files every record under {DEFAULT_PARTITION}"),
+            (_, Role::Timestamp) => format!("{who} files every record under the start of 1970"),
         };
+        let unless = (wanted.made_by.as_ref())
+            .map(|option| format!(" here, while Hudi Streamer may make the column by {option}"));
         fatal(format!(
-            "field {:?} {}, so {effect}",
+            "field {:?} {}, so {effect}{}",
             wanted.name,
-            why_missing(field)
+            why_missing(field),
+            unless.unwrap_or_default()
         ))
     }
+}
+
+/// How a finding begins. `seen` is the logical type with which the generator gets the field.
+fn subject(name: &str, declared: Field<'_>, seen: Logical) -> String {
+    let Field::Found { value, logical, .. } = declared else {
+        return format!("field {name:?} is null");
+    };
+    let change = match unit_of(seen).filter(|unit| unit_of(logical) != Some(*unit)) {
+        Some(unit) => format!(", which the writer turns into {}", unit.as_str()),
+        None => String::new(),
+    };
+    format!("field {name:?} is {}{change}", type_name(value, logical))
 }
 
 fn misread(subject: &str, declared: Unit, read: Unit) -> Option<Finding> {
@@ -121,30 +156,79 @@ fn misread(subject: &str, declared: Unit, read: Unit) -> Option<Finding> {
     ))
 }
 
-fn review_text(
+fn is_instant(logical: Logical) -> bool {
+    unit_of(logical).is_some_and(|unit| unit != Unit::Days)
+}
+
+fn review_text(subject: &str, value: Value<'_>, logical: Logical, role: Role) -> Option<Finding> {
+    match value {
+        Value::Float(_) | Value::Double(_) => doubtful(format!(
+            "{subject}: Java prints some floating-point values differently from JDK 19 on, and lakekey prints them as JDK 17 does"
+        )),
+        _ if is_instant(logical) && role == Role::Partition => doubtful(format!(
+            "{subject}, so each instant gets its own partition; the TimestampBased generator would format it"
+        )),
+        _ => None,
+    }
+}
+
+/// Where writers differ, and none is named.
+fn review_by_any_writer(
     subject: &str,
     value: Value<'_>,
     logical: Logical,
     role: Role,
-    as_instant: bool,
 ) -> Option<Finding> {
-    let is_time = unit_of(logical).is_some_and(|unit| unit != Unit::Days);
-    match (value, logical) {
-        (Value::Float(_) | Value::Double(_), _) => doubtful(format!(
-            "{subject}: Java prints some floating-point values differently from JDK 19 on, and lakekey prints them as JDK 17 does"
+    const NAME_IT: &str = "Name the writer with [hudi] writer";
+    match (value, logical, role) {
+        (_, Logical::TimestampMillis | Logical::LocalTimestampMillis, Role::Timestamp) => {
+            doubtful(format!(
+                "{subject}: a writer that goes through a Spark DataFrame sees microseconds, and so another path. {NAME_IT}"
+            ))
+        }
+        (_, _, Role::Timestamp) => None,
+        (Value::Bytes(_) | Value::Fixed(_), Logical::None, _) => doubtful(format!(
+            "{subject}: lakekey prints it as Hudi's Avro generators do, but Spark and Flink may print something else. {NAME_IT}"
         )),
-        (Value::Bytes(_) | Value::Fixed(_), Logical::None) => doubtful(format!(
-            "{subject}: lakekey prints it as Hudi's Avro generators do, but Spark's row writer and Flink print something else"
-        )),
-        _ if is_time && role == Role::Partition => doubtful(format!(
-            "{subject}, so each instant gets its own partition; the TimestampBased generator would format it"
-        )),
-        _ if is_time && !as_instant => doubtful(format!(
+        _ if is_instant(logical) => doubtful(format!(
             "{subject}: lakekey prints its number, as Hudi's Avro generators do, but a writer that goes through Spark or \
-             Flink rows prints another unit or a date. Turn on {LOGICAL_TIMESTAMPS} on both sides, or use a plain long"
+             Flink rows may print another unit or a date. {NAME_IT}"
         )),
         _ => None,
     }
+}
+
+fn review_by_writer(view: &View, subject: &str, column: ColumnType, role: Role) -> Option<Finding> {
+    let logical = match column {
+        ColumnType::Plain(logical) => logical,
+        _ => Logical::None,
+    };
+    let in_jvm_zone = match view.route {
+        Route::SparkRows => {
+            view.reads_row(role)
+                && matches!(logical, Logical::TimestampMillis | Logical::TimestampMicros)
+        }
+        Route::FlinkRows => role == Role::Key && is_instant(logical) && !view.as_instants,
+        _ => false,
+    };
+    if in_jvm_zone {
+        return doubtful(format!(
+            "{subject}: the key holds it to the millisecond and depends on the writer JVM's time zone, \
+             which lakekey takes to be {} ([hudi] jvm_timezone)",
+            view.jvm_zone.joda.id()
+        ));
+    }
+    let has_format = view
+        .factory
+        .as_ref()
+        .is_some_and(|factory| factory.has_format);
+    (has_format && role == Role::Partition).then(|| Finding {
+        fatal: false,
+        message: format!(
+            "{subject}, so Flink ignores write.partition.format, unless its table declares the column \
+             as a DATE or a TIMESTAMP, which lakekey cannot follow"
+        ),
+    })
 }
 
 fn review_time(
@@ -173,10 +257,6 @@ fn review_time(
         )),
         (Input::Number(unit), _) if is_number => match declared {
             Some(declared) if declared != *unit => misread(subject, declared, *unit),
-            Some(Unit::Milliseconds) => doubtful(format!(
-                "{subject}: a writer that goes through a Spark DataFrame sees microseconds, and so another path. \
-                 Turn on {LOGICAL_TIMESTAMPS} on both sides, or have it read the field as a plain long"
-            )),
             _ => None,
         },
         _ => fatal(format!(

@@ -11,7 +11,7 @@ use super::options::{
     SCALAR_UNIT, SLASH_DATES, TIMESTAMP_TYPE, TYPE, URL_ENCODE, ZONE, old_name, tidy_list,
 };
 use super::release::Release;
-use super::{Difference, Engine, Generator, Role, Settings, SetupError};
+use super::{Difference, Engine, Generator, Role, Settings, SetupError, Writer};
 
 type Properties = BTreeMap<String, String>;
 
@@ -37,8 +37,12 @@ pub(super) fn reconcile(
     table: &Properties,
     now_ms: i64,
 ) -> Result<Generator, SetupError> {
-    let mut options = with_current_names(&settings.options);
+    let mut options = with_current_names(&settings.options, settings.writer);
     let mut stored = stored_options(table, &options);
+    // Flink takes no generator from the table: its factory chooses again.
+    if settings.writer == Writer::Flink && !options.contains_key(CLASS) {
+        stored.retain(|name, _| name != CLASS && old_name(name).is_none());
+    }
     if [&stored, &options]
         .iter()
         .all(|side| side.keys().any(|name| name.ends_with(".timezone")))
@@ -117,7 +121,7 @@ fn shown(value: &str) -> String {
 }
 
 /// The options with the generator as a class, and nothing under an old name.
-fn with_current_names(given: &Properties) -> Properties {
+fn with_current_names(given: &Properties, writer: Writer) -> Properties {
     let mut options = given.clone();
     for &name in SAME_NAME {
         if let Some(value) = old_name(name).and_then(|old| options.remove(&old)) {
@@ -125,7 +129,9 @@ fn with_current_names(given: &Properties) -> Properties {
         }
     }
     options.retain(|name, value| name != CLASS || !value.is_empty());
-    if let Some(name) = Options::new(given).non_empty(TYPE) {
+    if let Some(name) = Options::new(given).non_empty(TYPE)
+        && matches!(writer, Writer::Avro | Writer::Streamer)
+    {
         let class = Kind::from_type(name).map_or_else(|| name.to_owned(), Kind::class);
         options.entry(CLASS.to_owned()).or_insert(class);
     }

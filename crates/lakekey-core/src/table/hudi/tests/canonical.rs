@@ -158,3 +158,47 @@ fn a_generator_of_ones_own_adds_its_class_fields_and_settings() {
         "key_fields",
     );
 }
+
+#[test]
+fn each_way_to_other_keys_has_a_meaning_of_its_own() {
+    let meanings = [
+        "",
+        "writer=spark",
+        "writer=spark; operation=bulk_insert",
+        "writer=spark; operation=bulk_insert; jvm=Asia/Tokyo",
+        "writer=flink",
+        "writer=flink; tz=Asia/Tokyo",
+        "writer=flink; write.partition.format=yyyyMMdd",
+        "writer=flink; class=org.apache.hudi.keygen.SimpleAvroKeyGenerator",
+        "writer=flink; write.operation=insert",
+        "writer=flink; write.operation=insert; jvm=Asia/Tokyo",
+    ]
+    .map(|more| generator(&format!("{SIMPLE}; {more}")).canonical_settings());
+    for (number, meaning) in meanings.iter().enumerate() {
+        assert!(!meanings[..number].contains(meaning), "{meaning:?}");
+    }
+}
+
+#[test]
+fn a_writer_that_changes_no_key_adds_no_entry() {
+    for (one, other) in [
+        ("", "writer=streamer"),
+        (
+            "",
+            "writer=streamer; hoodie.streamer.transformer.sql=SELECT * FROM <SRC>",
+        ),
+        (
+            "writer=spark",
+            "writer=spark; operation=insert; jvm=Asia/Tokyo",
+        ),
+        ("writer=flink", "writer=flink; version=0.15.0"),
+    ] {
+        let [first, second] = meanings(SIMPLE, one, other);
+        assert_eq!(first, second, "{other}");
+    }
+    assert!(
+        !generator(SIMPLE)
+            .canonical_settings()
+            .contains_key("hudi.writer")
+    );
+}

@@ -2,14 +2,6 @@
 
 use super::*;
 
-#[track_caller]
-fn refusal(short: &str) -> String {
-    match Generator::new(&settings(short), NOW_MS) {
-        Err(SetupError::Invalid(message)) => message,
-        _ => panic!("not refused: {short}"),
-    }
-}
-
 #[test]
 fn a_refusal_names_the_remedy() {
     for (base, more, remedy) in [
@@ -277,7 +269,7 @@ fn a_declared_type_is_reviewed_before_any_record() {
     let stamp = typed(Value::Long(1), Logical::TimestampMicros);
     for (short, slot, field, fatal, words) in [
         (SIMPLE, 0, plain(Value::Double(1.0)), false, "JDK 19"),
-        (SIMPLE, 0, stamp, false, options::LOGICAL_TIMESTAMPS),
+        (SIMPLE, 0, stamp, false, "[hudi] writer"),
         (SIMPLE, 0, plain(Value::Map), true, "is a map"),
         (
             SIMPLE,
@@ -296,9 +288,12 @@ fn a_declared_type_is_reviewed_before_any_record() {
         (MILLIS, 1, text("x"), true, "DATE_STRING"),
         (STRINGS, 1, stamp, true, "EPOCHMICROSECONDS"),
     ] {
-        let findings = generator(short).review(slot, &[field]);
+        let findings = generator(short).review(slot, vec![field].column_type(0), &[field]);
         assert_eq!(findings[0].fatal, fatal, "{words}");
         assert_mentions(&findings[0].message, words);
     }
-    assert_eq!(generator(MILLIS).review(1, &[long(1)]), []);
+    assert_eq!(
+        generator(MILLIS).review(1, ColumnType::Plain(Logical::None), &[long(1)]),
+        []
+    );
 }

@@ -10,13 +10,16 @@ use serde::Deserialize;
 use super::{NOW_MS, data, generate};
 use crate::avro::Plan;
 use crate::avro::files::DataFile;
+use crate::table::Keys;
 use crate::table::hudi::release::RELEASES;
-use crate::table::hudi::{Generator, KeyErrorKind, Settings};
+use crate::table::hudi::{Generator, KeyError, KeyErrorKind, Settings, Writer};
 
 #[derive(Deserialize)]
 struct Case {
     name: String,
     version: String,
+    #[serde(default)]
+    writer: Writer,
     jvm_timezone: String,
     now_ms: Option<i64>,
     options: BTreeMap<String, String>,
@@ -34,10 +37,34 @@ pub(super) enum Answer {
         record_key: String,
         partition_path: String,
         bucket: Option<u32>,
+        /// Spark gave this answer only without a column that is in neither the key nor the path.
+        #[serde(default)]
+        other_column_fails: bool,
     },
     Error {
         error: String,
     },
+}
+
+/// Each record of a case as text, with lakekey's answer.
+fn results(generator: &Generator, case: &Case) -> Vec<(String, Result<Keys, KeyError>)> {
+    let container = base64::engine::general_purpose::STANDARD
+        .decode(&case.avro)
+        .unwrap();
+    let mut file = DataFile::new(Box::new(Cursor::new(container)), None).unwrap();
+    let paths: Vec<_> = (generator.fields().iter())
+        .map(|field| field.steps.clone())
+        .collect();
+    let (mut plan, mut results) = (None, Vec::new());
+    while let Some(record) = file.next_record().unwrap() {
+        let plan = plan.get_or_insert_with(|| Plan::compile(record.schema, &paths));
+        let datum = record.datum.unwrap();
+        results.push((
+            datum.escape_ascii().to_string(),
+            generate(generator, plan, datum),
+        ));
+    }
+    results
 }
 
 #[derive(Default)]
@@ -45,6 +72,7 @@ struct Tally {
     cases: usize,
     refused: usize,
     keyed: usize,
+    apart: usize,
     rejected: usize,
     disagreements: Vec<String>,
 }
@@ -81,6 +109,7 @@ impl Tally {
     fn replay(&mut self, case: &Case, version: &str) -> Result<(), String> {
         let settings = Settings {
             version: version.into(),
+            writer: case.writer,
             jvm_timezone: Some(case.jvm_timezone.clone()),
             options: case.options.clone(),
             ..Settings::default()
@@ -90,6 +119,15 @@ impl Tally {
         let generator = Generator::new(&settings, case.now_ms.unwrap_or(NOW_MS));
         let (generator, expected) = match (generator, expected) {
             (Ok(generator), Some(expected)) => (generator, expected),
+            // Flink refuses a table by the types of its columns, which lakekey meets in the records.
+            (Ok(generator), None) if case.writer == Writer::Flink => {
+                let mut results = results(&generator, case).into_iter();
+                if let Some((datum, ours)) = results.find(|(_, ours)| ours.is_ok()) {
+                    return Err(format!("Flink refuses the table, but {datum} has {ours:?}"));
+                }
+                self.refused += 1;
+                return Ok(());
+            }
             (Ok(_), None) => return Err("lakekey should refuse the options".into()),
             // Hudi finds some bad options only by throwing on each record.
             (Err(error), Some(expected))
@@ -105,35 +143,23 @@ impl Tally {
             }
         };
 
-        let container = base64::engine::general_purpose::STANDARD
-            .decode(&case.avro)
-            .unwrap();
-        let mut file = DataFile::new(Box::new(Cursor::new(container)), None).unwrap();
-        let paths: Vec<_> = generator
-            .fields()
-            .iter()
-            .map(|field| field.steps.clone())
-            .collect();
-        let mut plan = None;
-        for (number, expected) in expected.iter().enumerate() {
-            let record = file
-                .next_record()
-                .unwrap()
-                .expect("an answer has no record");
-            let plan = plan.get_or_insert_with(|| Plan::compile(record.schema, &paths));
-            let datum = record.datum.unwrap();
-            match (generate(&generator, plan, datum), expected) {
+        let results = results(&generator, case);
+        assert_eq!(results.len(), expected.len(), "each record has one answer");
+        for (number, ((datum, ours), expected)) in results.into_iter().zip(expected).enumerate() {
+            match (ours, expected) {
                 (
                     Ok(keys),
                     Answer::Keys {
                         record_key,
                         partition_path,
                         bucket,
+                        other_column_fails,
                     },
                 ) if (&keys.record_key, &keys.partition_path, &keys.bucket)
                     == (record_key, partition_path, bucket) =>
                 {
                     self.keyed += 1;
+                    self.apart += usize::from(*other_column_fails);
                 }
                 (Err(ours), Answer::Error { error })
                     if (error == "hang") == (ours.kind == KeyErrorKind::BucketScan) =>
@@ -141,17 +167,12 @@ impl Tally {
                     self.rejected += 1;
                 }
                 (ours, _) => {
-                    let datum = datum.escape_ascii();
                     return Err(format!(
                         "record {number}, {datum}\n    Hudi: {expected:?}\n    lakekey: {ours:?}"
                     ));
                 }
             }
         }
-        assert!(
-            file.next_record().unwrap().is_none(),
-            "a record has no answer"
-        );
         Ok(())
     }
 
@@ -161,6 +182,7 @@ impl Tally {
             cases,
             refused,
             keyed,
+            apart,
             rejected,
             disagreements,
         } = self;
@@ -169,6 +191,9 @@ impl Tally {
              bucket; {rejected} rejected by both; {} cases disagree",
             disagreements.len()
         );
+        if *apart > 0 {
+            println!("Spark fails on another column in {apart} of the records with the same key");
+        }
         assert!(
             disagreements.is_empty(),
             "\n{}",
@@ -196,6 +221,21 @@ fn the_inputs_of_reported_failures_give_hudis_keys() {
 #[test]
 fn recorded_random_cases_give_hudis_keys() {
     Tally::of_file(&data("random.jsonl")).assert_agreement();
+}
+
+#[test]
+fn recorded_cases_give_the_keys_of_spark_and_flink() {
+    for name in ["spark.jsonl", "flink.jsonl"] {
+        Tally::of_file(&data(name)).assert_agreement();
+
+        let cases = std::fs::read_to_string(data(name)).unwrap();
+        let differs_unnamed = |line| {
+            let mut case: Case = serde_json::from_str(line).unwrap();
+            case.writer = Writer::Avro;
+            Tally::default().replay(&case, &case.version).is_err()
+        };
+        assert!(cases.lines().any(differs_unnamed), "{name}");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ use crate::java::zone::{JdkZone, Zone};
 use crate::table::hudi::Setup;
 use crate::table::hudi::options::{INPUT_ZONE, OUTPUT_ZONE, ZONE};
 
+#[derive(Clone)]
 pub(in crate::table::hudi) struct JvmZone {
     pub zone: Zone,
     stated: bool,

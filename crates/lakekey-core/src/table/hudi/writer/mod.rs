@@ -1,6 +1,18 @@
 //! The programs that write Hudi tables. Each hands the key generator its own idea of a row.
 
+mod flink;
+mod flink_setup;
+mod route;
+mod spark;
+mod sql;
+pub mod streamer_file;
+mod unfollowed;
+mod view;
+
 use serde::Deserialize;
+
+pub(super) use route::Route;
+pub(super) use view::View;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -1,0 +1,219 @@
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.ByteArrayOutputStream;
+import java.lang.reflect.Method;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericDatumWriter;
+import org.apache.avro.generic.GenericRecord;
+import org.apache.avro.io.EncoderFactory;
+import org.apache.hudi.HoodieWriterUtils;
+import org.apache.hudi.common.config.TypedProperties;
+import org.apache.hudi.common.model.HoodieKey;
+import org.apache.hudi.keygen.BaseKeyGenerator;
+import org.apache.hudi.keygen.BuiltinKeyGenerator;
+import org.apache.hudi.keygen.SimpleAvroKeyGenerator;
+import org.apache.hudi.keygen.factory.HoodieSparkKeyGeneratorFactory;
+import org.apache.spark.sql.avro.AvroDataToCatalyst;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.unsafe.types.UTF8String;
+import scala.Function1;
+import scala.Predef;
+import scala.collection.JavaConverters;
+
+/** Decodes as from_avro does, then makes the calls of Hudi's data source. It needs no SparkContext. */
+final class SparkWriter implements Driver.Writer {
+  private static final String CLASS = Driver.WRITE + "keygenerator.class";
+  private static final String TO_AVRO = "createInternalRowToAvroConverter";
+  private static final ClassLoader SPARK_AVRO = new SparkAvro();
+
+  @Override
+  public Driver.Keys open(TypedProperties given, Schema schema) throws Exception {
+    Map<String, String> parameters = new HashMap<>();
+    given.forEach((name, value) -> parameters.put((String) name, (String) value));
+    TypedProperties options = new TypedProperties();
+    options.putAll(JavaConverters.mapAsJavaMap(HoodieWriterUtils.parametersWithWriteDefaults(toScala(parameters))));
+    boolean byRows = options.getString(Driver.WRITE + "operation").equalsIgnoreCase("bulk_insert")
+        && options.getBoolean(Driver.WRITE + "row.writer.enable");
+    if (byRows) {
+      options.put(CLASS, HoodieSparkKeyGeneratorFactory.convertToSparkKeyGenerator(options.getString(CLASS)));
+    }
+    BaseKeyGenerator generator = generator(options);
+    if (generator instanceof SimpleAvroKeyGenerator) {
+      Driver.requireSingleFields(options);
+    }
+    List<List<String>> named = named(generator);
+    Job whole = new Job(options, byRows, schema, schema, named);
+    Job narrow = new Job(options, byRows, schema, pruned(schema, named), named);
+    return (record, answer) -> {
+      var datum = new ByteArrayOutputStream();
+      new GenericDatumWriter<>(schema).write(record, EncoderFactory.get().directBinaryEncoder(datum, null));
+      HoodieKey key = Driver.orNull(() -> whole.key(datum.toByteArray(), answer));
+      if (key != null) {
+        return key;
+      }
+      // lakekey reads only the columns of the key and the path, so Spark is asked about those alone.
+      answer.put("other_column_fails", true);
+      return narrow.key(datum.toByteArray(), answer);
+    };
+  }
+
+  private static BaseKeyGenerator generator(TypedProperties options) throws Exception {
+    return (BaseKeyGenerator) HoodieSparkKeyGeneratorFactory.createKeyGenerator(options);
+  }
+
+  private static scala.collection.immutable.Map<String, String> toScala(Map<String, String> map) {
+    return JavaConverters.mapAsScalaMap(map).toMap(Predef.$conforms());
+  }
+
+  /** The steps to each field that the generator reads. */
+  private static List<List<String>> named(BaseKeyGenerator generator) {
+    List<String> names = new ArrayList<>(generator.getRecordKeyFieldNames());
+    boolean typed = generator.getClass().getSimpleName().startsWith("Custom");
+    generator.getPartitionPathFields().forEach(name -> names.add(typed ? name.replaceFirst(":.*", "") : name));
+    return names.stream().map(name -> List.of(name.split("\\."))).toList();
+  }
+
+  /** The type with only what the paths lead to, or null if they lead nowhere in it. */
+  private static Schema pruned(Schema type, List<List<String>> paths) {
+    if (paths.contains(List.of())) {
+      return type;
+    }
+    if (type.isUnion()) {
+      List<Schema> branches = new ArrayList<>();
+      for (Schema branch : type.getTypes()) {
+        branches.add(branch.getType() == Schema.Type.RECORD ? pruned(branch, paths) : branch);
+      }
+      boolean leads = branches.stream().anyMatch(branch -> branch.getType() == Schema.Type.RECORD);
+      return leads ? Schema.createUnion(branches) : null;
+    }
+    if (type.getType() != Schema.Type.RECORD) {
+      return null;
+    }
+    List<Schema.Field> fields = new ArrayList<>();
+    for (Schema.Field field : type.getFields()) {
+      List<List<String>> rests = paths.stream()
+          .filter(path -> path.get(0).equals(field.name())).map(path -> path.subList(1, path.size())).toList();
+      Schema kept = rests.isEmpty() ? null : pruned(field.schema(), rests);
+      if (kept != null) {
+        fields.add(new Schema.Field(field.name(), kept));
+      }
+    }
+    // Hudi cannot convert a struct that has no fields.
+    fields.add(new Schema.Field("padding", Schema.create(Schema.Type.INT), null, 0));
+    return Schema.createRecord(type.getName(), null, type.getNamespace(), false, fields);
+  }
+
+  /** Outside its bundle, Hudi has classes with the names of spark-avro's. This keeps them apart. */
+  private static final class SparkAvro extends URLClassLoader {
+    SparkAvro() {
+      super(new URL[] {AvroDataToCatalyst.class.getProtectionDomain().getCodeSource().getLocation()});
+    }
+
+    @Override
+    protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+      if (findResource(name.replace('.', '/') + ".class") == null) {
+        return super.loadClass(name, resolve);
+      }
+      Class<?> loaded = findLoadedClass(name);
+      return loaded == null ? findClass(name) : loaded;
+    }
+  }
+
+  /** A write of one DataFrame. Its generator keeps the first schema that it sees. */
+  private static final class Job {
+    private final boolean byRows;
+    private final List<List<String>> named;
+    private final BaseKeyGenerator generator;
+    private final Expression fromAvro;
+    private Object tableSchema;
+    private Function1<InternalRow, GenericRecord> toAvro;
+
+    Job(TypedProperties options, boolean byRows, Schema written, Schema read, List<List<String>> named)
+        throws Exception {
+      this.byRows = byRows;
+      this.named = named;
+      generator = generator(options);
+      var reading = toScala(read == written ? Map.of() : Map.of("avroSchema", read.toString()));
+      fromAvro = (Expression) SPARK_AVRO.loadClass(AvroDataToCatalyst.class.getName()).getConstructors()[0]
+          .newInstance(new BoundReference(0, DataTypes.BinaryType, false), written.toString(), reading);
+    }
+
+    InternalRow decode(byte[] datum) {
+      return (InternalRow) fromAvro.eval(new GenericInternalRow(new Object[] {datum}));
+    }
+
+    HoodieKey key(byte[] datum, ObjectNode answer) throws Exception {
+      StructType type = (StructType) fromAvro.dataType();
+      InternalRow row = decode(datum);
+      tableSchema = tableSchema == null ? tableSchema(type) : tableSchema;
+      HoodieKey key;
+      if (byRows) {
+        List<UTF8String> texts = texts(row, type);
+        if (!texts.equals(texts(decode(datum), type))) {
+          answer.put("error", "differs each time");
+        } else if (!texts.stream().allMatch(text -> UTF8String.fromString(text.toString()).equals(text))) {
+          answer.put("error", "not UTF-8");
+        }
+        key = new HoodieKey(texts.get(0).toString(), texts.get(1).toString());
+      } else {
+        toAvro = toAvro == null ? converter(type, tableSchema) : toAvro;
+        GenericRecord record = toAvro.apply(row);
+        key = new HoodieKey(generator.getRecordKey(record), generator.getPartitionPath(record));
+      }
+      if (named.stream().anyMatch(path -> isStruct(decode(datum), type, path))) {
+        answer.put("error", "text of a struct");
+      }
+      return key;
+    }
+
+    private List<UTF8String> texts(InternalRow row, StructType type) {
+      var spark = (BuiltinKeyGenerator) generator;
+      return List.of(spark.getRecordKey(row, type).copy(), spark.getPartitionPath(row, type).copy());
+    }
+  }
+
+  private static boolean isStruct(Object value, DataType type, List<String> path) {
+    if (value == null || !(type instanceof StructType struct)) {
+      return false;
+    }
+    if (path.isEmpty()) {
+      return true;
+    }
+    int at = List.of(struct.fieldNames()).indexOf(path.get(0));
+    DataType inner = at < 0 ? null : struct.fields()[at].dataType();
+    return at >= 0 && isStruct(((InternalRow) value).get(at, inner), inner, path.subList(1, path.size()));
+  }
+
+  /** Every operation makes one. By reflection, since 1.2 has a class of its own for schemas. */
+  private static Object tableSchema(StructType type) throws Exception {
+    Method convert = method("AvroConversionUtils", TO_AVRO).getParameterTypes()[1] == Schema.class
+        ? method("AvroConversionUtils", "convertStructTypeToAvroSchema")
+        : method("HoodieSchemaConversionUtils", "convertStructTypeToHoodieSchema");
+    return convert.invoke(null, type, "row", "hoodie");
+  }
+
+  @SuppressWarnings("unchecked")
+  private static Function1<InternalRow, GenericRecord> converter(StructType type, Object schema) throws Exception {
+    return (Function1<InternalRow, GenericRecord>) method("AvroConversionUtils", TO_AVRO).invoke(null, type, schema, false);
+  }
+
+  private static Method method(String owner, String name) throws Exception {
+    for (Method method : Class.forName("org.apache.hudi." + owner).getMethods()) {
+      if (method.getName().equals(name) && method.getParameterCount() == 3) {
+        return method;
+      }
+    }
+    throw new NoSuchMethodException(name);
+  }
+}

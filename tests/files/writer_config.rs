@@ -89,6 +89,30 @@ fn original_values_need_the_options_that_lakekey_follows() {
 }
 
 #[test]
+fn flink_is_given_the_options_that_choose_its_generator() {
+    let config = "[hudi]
+        version = '1.0.2'
+        writer = 'flink'
+        [hudi.options]
+        'hoodie.datasource.write.recordkey.field' = 'id'
+        'hoodie.datasource.write.partitionpath.field' = 'day'
+        'write.partition.format' = 'yyyy/MM'
+        'write.operation' = 'insert'
+        'write.insert.cluster' = 'true'\n";
+    let options = printed("", &[config]);
+    assert_holds(
+        &options,
+        &[
+            ("write.partition.format", "yyyy/MM"),
+            ("write.operation", "insert"),
+            ("write.insert.cluster", "true"),
+        ],
+    );
+    assert!(!options.contains_key("keygenerator.class"));
+    assert!(!printed("", &[config, KEYED]).contains_key("write.partition.format"));
+}
+
+#[test]
 fn only_an_ordering_field_of_the_row_replaces_the_offset() {
     for (named, expected) in [
         ("ts", "ts"),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::index::FLINK_INDEX_TYPE;
 use super::options::{BUCKET_COUNT, CLASS, INDEX_TYPE, known_names};
+use super::writer::PARTITION_FORMAT;
 use super::writer_settings::PAYLOAD_CLASS;
 use super::{Generator, Index, Writer, merge};
 
@@ -16,7 +17,7 @@ pub const TABLE_TYPE: &str = "hoodie.datasource.write.table.type";
 
 /// How the names begin that say how rows are stored and merged, whatever their keys. Other options
 /// are none of lakekey's business, and may hold secrets.
-const STORAGE: [&str; 16] = [
+const STORAGE: [&str; 19] = [
     "hoodie.table.name",
     "hoodie.write.table.version",
     "hoodie.index.",
@@ -32,6 +33,9 @@ const STORAGE: [&str; 16] = [
     FLINK_INDEX_TYPE,
     "index.global.enabled",
     "changelog.enabled",
+    "write.insert.cluster",
+    "clustering.schedule.enabled",
+    "hoodie.populate.meta.fields",
     super::OLD_LISTS,
 ];
 
@@ -60,7 +64,10 @@ pub(super) fn is_about_storage(name: &str) -> bool {
 impl Generator {
     /// What `writer` must be given to store the keys, paths and buckets that lakekey computes.
     pub fn writer_options(&self, writer: Writer) -> Properties {
-        let of_keys: Vec<_> = known_names().collect();
+        let mut of_keys: Vec<_> = known_names().collect();
+        if writer == Writer::Flink {
+            of_keys.push(PARTITION_FORMAT.into());
+        }
         let mut options = self.options.clone();
         options.retain(|name, _| of_keys.contains(name) || is_about_storage(name));
         let ordering: Vec<_> = self.merge.ordering.iter().map(|f| &*f.name).collect();

@@ -14,7 +14,7 @@ use crate::table::hudi::partition_path::PartitionPath;
 use crate::table::hudi::release::{OneField, Slashes};
 use crate::value::{ColumnType, Logical};
 
-pub(super) const PARTITION_FORMAT: &str = "write.partition.format";
+pub(in crate::table::hudi) const PARTITION_FORMAT: &str = "write.partition.format";
 
 impl Setup<'_> {
     /// The generator that Flink runs, where the options' class is that of `stated`.

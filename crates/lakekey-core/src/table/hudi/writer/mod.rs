@@ -11,6 +11,7 @@ mod view;
 
 use serde::Deserialize;
 
+pub(super) use flink_setup::PARTITION_FORMAT;
 pub(super) use route::Route;
 pub(super) use view::View;
 

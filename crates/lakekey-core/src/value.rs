@@ -89,6 +89,8 @@ pub enum ColumnType {
     OtherTime,
     /// A union of `int` and `long`, or of `float` and `double`.
     Widening,
+    /// A union of two kinds of text, or of bytes, which a table cannot tell apart.
+    Clashing,
     /// Any other union of several types besides null.
     Mixed,
     /// A step before the last is such a union.

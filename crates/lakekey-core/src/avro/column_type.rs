@@ -24,6 +24,7 @@ impl Schema {
             | [Type::Long(_), Type::Int(_)]
             | [Type::Float, Type::Double]
             | [Type::Double, Type::Float] => ColumnType::Widening,
+            ref several if clash(several) => ColumnType::Clashing,
             _ => ColumnType::Mixed,
         }
     }
@@ -32,6 +33,14 @@ impl Schema {
         let choices = self.choices(id).iter().map(|&choice| &self[choice]);
         choices.filter(|kind| !matches!(kind, Type::Null)).collect()
     }
+}
+
+fn clash(branches: &[&Type]) -> bool {
+    let repeats = |is_kind: fn(&Type) -> bool| branches.iter().filter(|b| is_kind(b)).count() > 1;
+    repeats(|kind| matches!(kind, Type::String | Type::Enum { .. }))
+        || repeats(|kind| {
+            matches!(kind, Type::Bytes(_) | Type::Fixed { .. }) && kind.logical() == Logical::None
+        })
 }
 
 fn of_one(kind: &Type) -> ColumnType {

@@ -160,7 +160,12 @@ impl Release {
 
     /// Whether it can write Spark's timestamps without a zone.
     pub(super) fn takes_local_timestamps(&self) -> bool {
-        !self.name.starts_with("0.14.")
+        self.table_version >= 9
+    }
+
+    /// Whether a name leads through a union that has been a struct in Spark's row.
+    pub(super) fn reads_under_spark_unions(&self) -> bool {
+        self.name.starts_with("1.2.")
     }
 
     /// Whether Flink's upsert is known to go through Avro. That ended in 1.1, or at some time after.

@@ -1,5 +1,6 @@
 //! What becomes of a field in Spark: `from_avro` makes a row, which Hudi reads or turns into Avro.
 
+use super::Route;
 use super::view::{Cell, View, found};
 use crate::java::number::Decimal;
 use crate::table::hudi::choice::Kind;
@@ -29,13 +30,18 @@ fn from_avro<'a>(view: &View, cell: Cell<'_, 'a>) -> Result<Field<'a>, KeyError>
         key for it, and Hudi mostly fails on it";
     let name = cell.name;
     let (value, logical) = match (cell.column, cell.field) {
-        (ColumnType::UnderMixed, _) => return Err(cell.refuse(STRUCT)),
+        (ColumnType::Clashing, _) => return Err(cell.refuse(STRUCT)),
+        (ColumnType::UnderMixed, _)
+            if view.route == Route::SparkRows || !view.release.reads_under_spark_unions() =>
+        {
+            return Err(cell.refuse(STRUCT));
+        }
         (ColumnType::Absent, Field::NullParent) => return Ok(Field::Absent { depth: 0 }),
         (ColumnType::Plain(Logical::LocalTimestampMillis | Logical::LocalTimestampMicros), _)
             if !view.release.takes_local_timestamps() =>
         {
             return Err(
-                cell.refuse(", for which Spark 3.4 has a type that this release of Hudi refuses")
+                cell.refuse(", for which Spark has a type that this release of Hudi refuses")
             );
         }
         (ColumnType::Decimal { precision }, _) if precision > MAX_PRECISION => {

@@ -12,8 +12,6 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
 # glibc, libgcc and CA certificates, with no shell. Time zones are compiled into the binary.
 FROM gcr.io/distroless/cc-debian12:nonroot
 COPY --from=build /src/lakekey /usr/local/bin/lakekey
-# The statically linked OpenSSL does not know where Debian keeps its certificates.
-ENV SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 9464

@@ -1,5 +1,6 @@
 //! A Kafka stream enricher that attaches Apache Hudi's record key and partition path to Avro events.
 
+mod aws;
 mod cli;
 mod config;
 mod error;

@@ -72,7 +72,7 @@ fn every_configuration_passes_the_offline_check() {
         let output = check
             .args(["check", "--offline", "-c"])
             .arg(&path)
-            .env("KAFKA_PASSWORD", "x")
+            .envs(["KAFKA_PASSWORD", "REGISTRY_PASSWORD", "CLIENT_SECRET"].map(|name| (name, "x")))
             .output()
             .unwrap();
         assert!(

@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # Table name to its keys. The name "" holds the top-level keys.
 Config = dict[str, dict[str, object]]
 
-_LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def target_dir() -> Path:
@@ -97,20 +97,20 @@ def register(registry: str, subject: str, schema: Mapping[str, object]) -> int:
         json.dumps({"schema": json.dumps(schema)}).encode(),
         {"Content-Type": "application/vnd.schemaregistry.v1+json"},
     )
-    with _LOOPBACK.open(request, timeout=30) as reply:
+    with LOOPBACK.open(request, timeout=30) as reply:
         return int(json.load(reply)["id"])
 
 
 def fetch(url: str) -> dict[str, str]:
     """A registry's answer."""
-    with _LOOPBACK.open(url, timeout=30) as reply:
+    with LOOPBACK.open(url, timeout=30) as reply:
         return dict(json.load(reply))
 
 
 def get(port: int, path: str) -> tuple[int, str]:
     """The status and body of an instance's HTTP answer, or status 0 if it is not listening."""
     try:
-        with _LOOPBACK.open(f"http://127.0.0.1:{port}{path}", timeout=30) as reply:
+        with LOOPBACK.open(f"http://127.0.0.1:{port}{path}", timeout=30) as reply:
             return reply.status, reply.read().decode()
     except urllib.error.HTTPError as refusal:
         return refusal.code, refusal.read().decode()

@@ -5,7 +5,7 @@
 use std::sync::{Arc, LazyLock};
 
 use lakekey_core::avro::{Plan, Schema, Scratch};
-use lakekey_core::framing::unframe;
+use lakekey_core::framing::{Apicurio, Framing, Part};
 use lakekey_core::value::Fields;
 
 const NAMES: [&str; 10] = ["a", "a.b", "a.a.d", "b", "b.x", "c", "f", "g", "h", "x"];
@@ -18,8 +18,15 @@ static PLANS: LazyLock<[Plan; 2]> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|datum: &[u8]| {
-    let _ = unframe(datum, None);
-    let _ = unframe(datum, Some(datum));
+    let apicurio = Framing::Apicurio(Apicurio::default());
+    for framing in [Framing::Confluent, apicurio, Framing::Glue] {
+        let named = framing.value_headers().iter().map(|name| (*name, datum));
+        for headers in [Vec::new(), named.collect()] {
+            if let Ok(framed) = framing.unframe(datum, &headers, Part::Value) {
+                let _ = framed.body.datum(&mut Vec::new());
+            }
+        }
+    }
 
     let [wanting, skipping] = &*PLANS;
     let mut scratch = Scratch::default();

@@ -8,14 +8,15 @@ use std::collections::BTreeMap;
 use lakekey_core::enrich::{
     NullInArray, NullPartition, OnBad, OutputKey, OutputTimestamp, Tombstones, UnsafePaths, Unwrap,
 };
+use lakekey_core::framing::{IdBytes, UseId};
 use lakekey_core::table::hudi::{SurrogateKey, Writer};
 use serde::Deserialize;
 
 use super::de::Deferred;
 use super::parts::{Guarantee, MissingTopic, OnLostOffsets};
 use super::values::{
-    Address, Count, FieldName, HeaderName, InstantMs, OutputValue, RoutingChoice, Share, Span,
-    Switch, TopicName, TopicOrTemplate,
+    Address, Count, FieldName, HeaderName, InstantMs, OutputValue, RegistryKind, RoutingChoice,
+    Share, Span, Switch, TopicName, TopicOrTemplate,
 };
 
 /// librdkafka's properties.
@@ -51,14 +52,27 @@ pub(super) struct Input {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Registry {
+    pub kind: Deferred<RegistryKind>,
     pub url: Vec<Deferred<String>>,
     pub username: Deferred<String>,
     pub password: Deferred<String>,
     pub bearer_token: Deferred<String>,
+    pub oauth_token_url: Deferred<String>,
+    pub oauth_client_id: Deferred<String>,
+    pub oauth_client_secret: Deferred<String>,
+    pub oauth_scope: Deferred<String>,
+    pub logical_cluster: Deferred<String>,
+    pub identity_pool_id: Deferred<String>,
     pub ca_file: Deferred<String>,
     pub cert_file: Deferred<String>,
     pub key_file: Deferred<String>,
     pub timeout: Deferred<Span>,
+    pub not_found_grace: Deferred<Span>,
+    pub use_id: Deferred<UseId>,
+    pub id_bytes: Deferred<IdBytes>,
+    pub group_id: Deferred<String>,
+    pub region: Deferred<String>,
+    pub registry_name: Deferred<String>,
 }
 
 #[derive(Default, Deserialize)]

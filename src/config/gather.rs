@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use lakekey_core::avro::files::{self, FileError};
 use lakekey_core::enrich::{self, Policy, ReaderSchema};
+use lakekey_core::framing::{Apicurio, Framing};
 use lakekey_core::table::hudi::{self, KeyedFields};
 
 use super::de::Deferred;
 use super::expand::label;
 use super::file::{self, File, Properties};
-use super::values::{FieldName, OutputValue, Switch};
+use super::values::{FieldName, OutputValue, RegistryKind, Switch};
 use super::{DeadLetterConfig, InputConfig, OutputConfig, PlannedOutput};
 use crate::error::Error;
 use crate::store::table_files;
@@ -185,11 +186,40 @@ impl<'a> Gather<'a> {
         })
     }
 
+    pub(super) fn framing(&mut self) -> Framing {
+        let table = &self.file.registry;
+        match self.get(&table.kind).unwrap_or_default() {
+            RegistryKind::Confluent => Framing::Confluent,
+            RegistryKind::Apicurio => Framing::Apicurio(Apicurio {
+                use_id: self.get(&table.use_id).unwrap_or_default(),
+                id_bytes: self.get(&table.id_bytes).unwrap_or_default(),
+            }),
+            RegistryKind::Glue => Framing::Glue,
+        }
+    }
+
     pub(super) fn registry(&mut self) -> Option<registry::Settings> {
         let table = &self.file.registry;
         let example = "\"http://localhost:8081\"";
-        let urls = self.required_list(&table.url, ["registry", "url"], example);
+        let framing = self.framing();
+        let urls = match framing {
+            Framing::Glue => Some(table.url.iter().filter_map(|url| self.text(url)).collect()),
+            _ => self.required_list(&table.url, ["registry", "url"], example),
+        };
         Some(registry::Settings {
+            framing,
+            oauth: registry::OAuthSettings {
+                token_url: self.text(&table.oauth_token_url),
+                client_id: self.text(&table.oauth_client_id),
+                client_secret: self.text(&table.oauth_client_secret),
+                scope: self.text(&table.oauth_scope),
+            },
+            logical_cluster: self.text(&table.logical_cluster),
+            identity_pool_id: self.text(&table.identity_pool_id),
+            not_found_grace: self.get(&table.not_found_grace).map(|span| span.0),
+            group_id: self.text(&table.group_id),
+            region: self.text(&table.region),
+            registry_name: self.text(&table.registry_name),
             username: self.text(&table.username),
             password: self.text(&table.password),
             bearer_token: self.text(&table.bearer_token),
@@ -208,6 +238,7 @@ impl<'a> Gather<'a> {
         let default = enrich::Settings::default();
         let millis = |span: Duration| span.as_millis().try_into().unwrap_or(i64::MAX);
         enrich::Settings {
+            framing: self.framing(),
             unwrap: input.unwrap,
             reader_schema: default.reader_schema,
             tombstones: self.get(&input.tombstones).unwrap_or_default(),

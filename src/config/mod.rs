@@ -175,7 +175,8 @@ impl ConfigFile {
             topic: given.get(&self.file.output.topic).map(|topic| topic.text),
             registry: given
                 .registry()
-                .and_then(|settings| registry::public_url(&settings)),
+                .map(|settings| registry::Address::new(&settings))
+                .unwrap_or_default(),
             is_transactional: given.get(&self.file.output.guarantee)
                 == Some(Guarantee::ExactlyOnce),
         }

@@ -164,8 +164,7 @@ pub(crate) struct OutputAddress {
     pub brokers: Option<String>,
     /// As written: a name, or the text of a template.
     pub topic: Option<String>,
-    /// Without credentials.
-    pub registry: Option<String>,
+    pub registry: registry::Address,
     pub is_transactional: bool,
     /// The topics that are no output, although a template may match their names.
     pub reserved: Vec<String>,

@@ -5,10 +5,12 @@ use std::path::Path;
 
 use lakekey_core::table::hudi::{KeyedFields, Writer};
 
+use super::de::Deferred;
 use super::explain::keys_of;
 use super::file::File;
 use super::gather::Gather;
 use super::parts::{Guarantee, reserved_topics};
+use super::values::RegistryKind;
 
 pub(crate) const STREAMER_AND_TRANSACTIONS: &str = "Hudi Streamer cannot read exactly-once output: \
     it expects a record at every offset, and fails on transaction markers; use guarantee = \
@@ -33,7 +35,50 @@ pub(super) fn validate(file: &File) -> Result<(), String> {
         ));
     }
     keyed_fields_apart(file, enrich.keyed)?;
+    registry_keys_apply(file)?;
     topics_apart(file, &mut given)
+}
+
+/// A key of another kind of registry would be ignored.
+fn registry_keys_apply(file: &File) -> Result<(), String> {
+    use RegistryKind::{Apicurio, Confluent, Glue};
+
+    let table = &file.registry;
+    let kind = match table.kind {
+        Deferred::Set(kind) => kind,
+        Deferred::Absent => Confluent,
+        Deferred::Unset(_) => return Ok(()),
+    };
+    let has =
+        |setting: &Deferred<String>| matches!(setting, Deferred::Set(text) if !text.is_empty());
+    let apicurio = (kind == Apicurio, "applies only with kind = \"apicurio\"");
+    let glue = (kind == Glue, "applies only with kind = \"glue\"");
+    let login = (
+        kind != Glue,
+        "does not apply to Glue, which takes AWS's usual credentials",
+    );
+    let keys = [
+        ("use_id", matches!(table.use_id, Deferred::Set(_)), apicurio),
+        (
+            "id_bytes",
+            matches!(table.id_bytes, Deferred::Set(_)),
+            apicurio,
+        ),
+        ("group_id", has(&table.group_id), apicurio),
+        ("region", has(&table.region), glue),
+        ("registry_name", has(&table.registry_name), glue),
+        ("username", has(&table.username), login),
+        ("password", has(&table.password), login),
+        ("bearer_token", has(&table.bearer_token), login),
+        ("oauth_token_url", has(&table.oauth_token_url), login),
+    ];
+    match keys
+        .iter()
+        .find(|(_, is_set, (applies, _))| *is_set && !applies)
+    {
+        Some((key, _, (_, why))) => Err(format!("`{key}` in [registry] {why}")),
+        None => Ok(()),
+    }
 }
 
 fn keyed_fields_apart(file: &File, fields: Option<KeyedFields>) -> Result<(), String> {

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use lakekey_core::enrich::dead_letter;
-use lakekey_core::framing::SCHEMA_ID_HEADER;
+use lakekey_core::framing::{Apicurio, Framing};
 use lakekey_core::route::{Routing, Template, check_topic_name};
 use lakekey_core::table::event_time::BAD_TIMESTAMP_HEADER;
 use serde::Deserialize;
@@ -83,6 +83,15 @@ pub(super) enum OutputValue {
     KeyedRow,
 }
 
+#[derive(Clone, Copy, PartialEq, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum RegistryKind {
+    #[default]
+    Confluent,
+    Apicurio,
+    Glue,
+}
+
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum RoutingChoice {
@@ -115,7 +124,9 @@ fn header_name(text: &str) -> Result<CString, &'static str> {
     let name = (CString::new(text).ok())
         .filter(|name| !name.is_empty())
         .ok_or("expected a header name")?;
-    let is_taken = [SCHEMA_ID_HEADER, BAD_TIMESTAMP_HEADER].contains(&name.as_c_str())
+    let is_taken = name.as_c_str() == BAD_TIMESTAMP_HEADER
+        || ([Framing::Confluent, Framing::Apicurio(Apicurio::default())].iter())
+            .any(|framing| framing.value_headers().contains(&name.as_c_str()))
         || (dead_letter::HEADER_PREFIXES.iter()).any(|prefix| text.starts_with(prefix));
     if is_taken {
         return Err("that header has another use");

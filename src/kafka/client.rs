@@ -69,6 +69,9 @@ pub(crate) trait Consume: 'static {
 
     fn advance(&mut self);
 
+    /// Shows the records that are still to come, as far as they are at hand, each once.
+    fn look_ahead(&mut self, preview: impl FnMut(&str, &Self::Record<'_>));
+
     /// Drops what was fetched of each partition, and reads it from the given offset.
     fn seek(&mut self, targets: &Offsets) -> Result<(), KafkaError>;
 

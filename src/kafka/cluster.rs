@@ -1,6 +1,7 @@
 //! Questions about topics, and the creation of new ones.
 
 use std::collections::BTreeMap;
+use std::convert::identity;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use tokio::runtime::Handle;
 
 use super::context::Context;
 use super::error::KafkaError;
-use super::ffi;
+use super::ffi::{self, Client};
 use super::partition::{Offsets, Partition, TopicId, offsets_of, to_list};
 use super::properties::{Settings, Side};
 use crate::error::Error;
@@ -39,7 +40,7 @@ pub(crate) struct NewTopic<'a> {
 
 /// A connection to one side's brokers. It joins no group. Each call blocks, up to its `wait`.
 pub(crate) struct Cluster {
-    client: BaseConsumer<Context>,
+    client: Client<BaseConsumer<Context>>,
     settings: Settings,
     side: Side,
     runtime: Handle,
@@ -51,10 +52,8 @@ impl Cluster {
         side: Side,
         runtime: &Handle,
     ) -> Result<Self, Error> {
-        let client = (settings
-            .connection(side)
-            .create_with_context(Context::new(settings)))
-        .map_err(|error| Error::Usage(settings.explain(&error)))?;
+        let config = settings.connection(side);
+        let client = Context::connect(settings, side, &config, identity).map_err(Error::Usage)?;
         Ok(Self {
             client,
             settings: settings.clone(),
@@ -126,10 +125,7 @@ impl Cluster {
 
     /// Whether anyone is in the group. If the brokers do not say, someone may be.
     pub(crate) fn has_members(&self, group: &str) -> bool {
-        let list = self
-            .client
-            .fetch_group_list(Some(group), super::REQUEST_TIMEOUT);
-        !list.is_ok_and(|list| list.groups().iter().any(|group| group.state() == "Empty"))
+        ffi::is_group_empty(self.client.client(), group, super::REQUEST_TIMEOUT) != Some(true)
     }
 
     /// Every topic that we may see, with its partition count.
@@ -190,7 +186,7 @@ impl Cluster {
         wait: Duration,
     ) -> Result<BTreeMap<String, TopicConfig>, KafkaError> {
         let failed = |error| self.explain("read the topics' settings", &error);
-        let (admin, options) = self.admin(wait).map_err(failed)?;
+        let (admin, options) = self.admin(wait)?;
         let resources: Vec<_> = topics
             .iter()
             .map(|topic| ResourceSpecifier::Topic(topic))
@@ -224,9 +220,7 @@ impl Cluster {
         wait: Duration,
     ) -> Result<Result<(), String>, KafkaError> {
         let what = format!("create the topic {}", topic.name);
-        let (admin, options) = self
-            .admin(wait)
-            .map_err(|error| self.explain(&what, &error))?;
+        let (admin, options) = self.admin(wait)?;
         let partitions = topic.partitions.map_or(-1, |count| count as i32);
         let mut request = admin::NewTopic::new(topic.name, partitions, TopicReplication::Fixed(-1));
         if topic.is_compacted {
@@ -254,9 +248,13 @@ impl Cluster {
         }
     }
 
-    fn admin(&self, wait: Duration) -> Result<(AdminClient<Context>, AdminOptions), ClientError> {
+    fn admin(
+        &self,
+        wait: Duration,
+    ) -> Result<(Client<AdminClient<Context>>, AdminOptions), KafkaError> {
         let config = self.settings.connection(self.side);
-        let admin = config.create_with_context(Context::new(&self.settings))?;
+        let admin = Context::connect(&self.settings, self.side, &config, identity)
+            .map_err(KafkaError::Transient)?;
         Ok((
             admin,
             AdminOptions::new()

@@ -38,9 +38,9 @@ impl Consumer {
         member: usize,
         topics: &[String],
     ) -> Result<Self, Error> {
-        let client = (settings.consumer(side, group, Some(member)))
-            .create_with_context(Membership::new(settings))
-            .map_err(|error| Error::Usage(settings.explain(&error)))?;
+        let config = settings.consumer(side, group, Some(member));
+        let client =
+            (Context::connect(settings, side, &config, Membership::new)).map_err(Error::Usage)?;
         Ok(Self {
             inner: BatchConsumer::new(client)
                 .ok_or_else(|| Error::Failed("librdkafka made no queue".into()))?,
@@ -159,6 +159,14 @@ impl Consume for Consumer {
 
     fn advance(&mut self) {
         self.inner.advance();
+    }
+
+    fn look_ahead(&mut self, mut preview: impl FnMut(&str, &Record<'_>)) {
+        self.inner.look_ahead(|message| {
+            if let Ok(record) = message.record() {
+                preview(&record.topic(), &record);
+            }
+        });
     }
 
     fn seek(&mut self, targets: &Offsets) -> Result<(), KafkaError> {

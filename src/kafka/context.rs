@@ -1,18 +1,21 @@
 //! Listens to what librdkafka says in the background, so that a timeout can be given its cause.
 
 use std::fmt::Display;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use lakekey_core::text::printable;
-use rdkafka::ClientContext;
-use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::ConsumerContext;
 use rdkafka::error::{KafkaError as ClientError, RDKafkaErrorCode as Code};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
+use rdkafka::{ClientConfig, ClientContext};
 
 use super::error::KafkaError;
-use super::properties::{Secrets, Settings};
+use super::ffi::{Client, Owner};
+use super::msk::Issuer;
+use super::properties::{Settings, Side};
+use super::security::Secrets;
 use crate::time::Throttle;
 
 /// Longer than the pause between reconnections, so a lasting fault is always on record.
@@ -24,15 +27,31 @@ static WARNINGS: LazyLock<Mutex<Throttle>> = LazyLock::new(Mutex::default);
 /// The context of every client.
 pub(super) struct Context {
     secrets: Secrets,
+    issuer: Option<Arc<Issuer>>,
     latest: Mutex<Option<(Instant, KafkaError)>>,
 }
 
 impl Context {
-    pub(super) fn new(settings: &Settings) -> Self {
-        Self {
+    /// Every client is made here, so that each gets its tokens. `wrap` gives its own context.
+    pub(super) fn connect<C: ClientContext, T: FromClientConfigAndContext<C> + Owner>(
+        settings: &Settings,
+        side: Side,
+        config: &ClientConfig,
+        wrap: impl FnOnce(Self) -> C,
+    ) -> Result<Client<T>, String> {
+        let region = settings.msk_region(side)?;
+        let issuer = region.as_deref().map(Issuer::in_region).transpose()?;
+        let tokens = issuer.as_ref().map(|issuer| issuer.subscribers.clone());
+        let context = Self {
             secrets: settings.secrets(),
+            issuer,
             latest: Mutex::default(),
-        }
+        };
+        let client = config.create_with_context(wrap(context));
+        Ok(Client::new(
+            client.map_err(|error| settings.explain(&error))?,
+            tokens,
+        ))
     }
 
     fn clean(&self, message: &str) -> String {
@@ -55,6 +74,9 @@ impl Context {
 
     /// The most telling error of the last few seconds.
     pub(super) fn recent(&self) -> Option<KafkaError> {
+        if let Some(why) = (self.issuer.as_ref()).and_then(|issuer| issuer.failure().clone()) {
+            return Some(KafkaError::Denied(format!("cannot log in to MSK: {why}")));
+        }
         let (at, error) = self.latest.lock().ok()?.clone()?;
         (at.elapsed() < MEMORY).then_some(error)
     }

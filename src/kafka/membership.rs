@@ -13,7 +13,6 @@ use rdkafka::{ClientContext, TopicPartitionList};
 use super::client::Rebalance;
 use super::context::Context;
 use super::partition::{Partition, partition_list};
-use super::properties::Settings;
 
 /// A group member's context.
 pub(super) struct Membership {
@@ -23,9 +22,9 @@ pub(super) struct Membership {
 }
 
 impl Membership {
-    pub(super) fn new(settings: &Settings) -> Self {
+    pub(super) fn new(context: Context) -> Self {
         Self {
-            context: Context::new(settings),
+            context,
             rebalances: Mutex::default(),
             is_closing: AtomicBool::new(false),
         }

@@ -5,15 +5,19 @@ mod cluster;
 mod consumer;
 mod context;
 mod error;
+mod event_hubs;
 #[allow(unsafe_code)]
 mod ffi;
 mod membership;
+mod msk;
 mod partition;
 mod producer;
 mod properties;
 mod scan;
+mod security;
 #[cfg(test)]
 mod tests;
+mod window;
 
 use std::time::Duration;
 
@@ -26,6 +30,7 @@ pub(crate) use partition::{Commit, Commits, Offsets, Partition, TopicId};
 pub(crate) use producer::Producer;
 pub(crate) use properties::{Delivery, Settings, Side};
 pub(crate) use scan::Scan;
+use window::Window;
 
 /// How long a one-off command waits for an answer from the brokers.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);

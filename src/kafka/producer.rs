@@ -1,5 +1,6 @@
 //! librdkafka's producer, with its errors sorted by what a worker can do about them.
 
+use std::convert::identity;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Duration;
@@ -14,9 +15,10 @@ use super::client::{BatchSize, Produce, TopicHandle};
 use super::consumer::Consumer;
 use super::context::Context;
 use super::error::{DeliveryError, KafkaError, SendError, TransactionError, Undelivered};
+use super::event_hubs::COMPRESSION_ADVICE;
 use super::ffi::{ProducerEvent, Record, Report, TokenProducer};
 use super::partition::{Commits, commit_list};
-use super::properties::{Delivery, Settings};
+use super::properties::{Delivery, Settings, Side};
 use crate::error::Error;
 
 /// A producer for use on one thread. Dropping it gives up whatever is not yet acknowledged.
@@ -30,9 +32,9 @@ pub(crate) struct Producer {
 
 impl Producer {
     pub(crate) fn new(settings: &Settings, delivery: Delivery) -> Result<Self, Error> {
-        let client = (settings.producer(&delivery))
-            .create_with_context(Context::new(settings))
-            .map_err(|error| Error::Usage(settings.explain(&error)))?;
+        let config = settings.producer(&delivery);
+        let client =
+            Context::connect(settings, Side::Output, &config, identity).map_err(Error::Usage)?;
         Ok(Self {
             inner: TokenProducer::new(client)
                 .ok_or_else(|| Error::Failed("librdkafka made no queue".into()))?,
@@ -79,6 +81,11 @@ impl Producer {
                     topic: topic.to_string(),
                     partition: report.partition,
                 }
+            }
+            Code::UnsupportedCompressionType | Code::UnsupportedForMessageFormat => {
+                DeliveryError::Kafka(KafkaError::transient(format!(
+                    "cannot deliver a record to {topic}: {message}; {COMPRESSION_ADVICE}"
+                )))
             }
             _ => DeliveryError::Kafka(self.context().explain(
                 format_args!("deliver a record to {topic}"),

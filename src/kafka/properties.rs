@@ -8,7 +8,10 @@ use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 
-type Properties = BTreeMap<String, String>;
+use super::msk;
+use super::security::{self, Secrets};
+
+pub(super) type Properties = BTreeMap<String, String>;
 
 /// A property that a guarantee rests on: the values that keep it (ours first), and the reason.
 struct Fixed(&'static str, &'static [&'static str], &'static str);
@@ -32,11 +35,6 @@ const FIXED_FOR_CONSUMER: &[Fixed] = &[
         "enable.partition.eof",
         &["true"],
         "lakekey needs to know when it has caught up",
-    ),
-    Fixed(
-        "group.protocol",
-        &["classic"],
-        "the guarantees are tested with that protocol only",
     ),
     Fixed("group.id", &[], "the group is set by `group` in [input]"),
 ];
@@ -63,6 +61,13 @@ const FIXED_FOR_PRODUCER: &[Fixed] = &[
         &[],
         "each producer needs its own; set `guarantee` and `instance_id` in [output] instead",
     ),
+];
+
+/// Under Kafka 4's consumer protocol, the broker has settings of its own for these.
+const OF_CLASSIC_GROUPS: [&str; 3] = [
+    "session.timeout.ms",
+    "heartbeat.interval.ms",
+    "partition.assignment.strategy",
 ];
 
 /// Second names of properties, with the name used here.
@@ -111,7 +116,7 @@ pub(crate) struct Delivery {
 }
 
 impl Settings {
-    fn of(&self, side: Side) -> Properties {
+    pub(super) fn of(&self, side: Side) -> Properties {
         let overrides = match side {
             Side::Input => &self.consumer,
             Side::Output => &self.producer,
@@ -164,7 +169,18 @@ impl Settings {
                     ));
                 }
             }
-            check_oauth(&properties)?;
+            if has_new_protocol(&properties)
+                && let Some(name) = OF_CLASSIC_GROUPS
+                    .iter()
+                    .find(|n| properties.contains_key(**n))
+            {
+                return Err(format!(
+                    "remove the Kafka property {name}: with group.protocol = \"consumer\" the \
+                     broker decides it"
+                ));
+            }
+            security::check(&properties)?;
+            self.msk_region(side)?;
             client_config(properties)
                 .create_native_config()
                 .map_err(|e| self.explain(&e))?;
@@ -177,6 +193,12 @@ impl Settings {
             );
         }
         Ok(())
+    }
+
+    /// The region to sign for, if that side's clients log in by AWS IAM.
+    pub(super) fn msk_region(&self, side: Side) -> Result<Option<String>, String> {
+        let is_msk = security::uses_msk_iam(&self.of(side));
+        is_msk.then(|| msk::region(&self.brokers(side))).transpose()
     }
 
     /// For a client that only asks questions.
@@ -193,14 +215,17 @@ impl Settings {
         let mut properties = self.with_defaults(side, include_str!("tuning/consumer.properties"));
         fix(&mut properties, FIXED_FOR_CONSUMER);
         properties.insert("group.id".into(), group.into());
-        (properties.entry("partition.assignment.strategy".into()))
-            .or_insert("cooperative-sticky".into());
+        let is_classic = !has_new_protocol(&properties);
+        if is_classic {
+            (properties.entry("partition.assignment.strategy".into()))
+                .or_insert("cooperative-sticky".into());
+        }
         // Unlike Java's client, librdkafka would pass on a damaged batch.
         (properties.entry("check.crcs".into())).or_insert("true".into());
         // A group sees a new partition only when its leader refreshes the metadata.
         (properties.entry("topic.metadata.refresh.interval.ms".into())).or_insert("10000".into());
         // A replay that was killed keeps its partitions from the next one for a whole session.
-        if side == Side::Output && !properties.contains_key("heartbeat.interval.ms") {
+        if is_classic && side == Side::Output && !properties.contains_key("heartbeat.interval.ms") {
             (properties.entry("session.timeout.ms".into())).or_insert("10000".into());
         }
         fit_message_limit(&mut properties);
@@ -265,32 +290,16 @@ impl Settings {
         for (name, value) in tuned.into_iter().chain(shared) {
             properties.entry(name).or_insert(value);
         }
+        security::complete(&mut properties);
         properties
     }
 
     /// The values that must never be shown.
     pub(super) fn secrets(&self) -> Secrets {
-        let is_secret = |name: &str| {
-            [
-                "password",
-                "secret",
-                "passphrase",
-                "key.pem",
-                "jaas",
-                "oauthbearer.config",
-            ]
-            .iter()
-            .any(|word| name.contains(word))
-        };
-        let all = self
-            .common
-            .iter()
-            .chain(&self.consumer)
-            .chain(&self.producer);
-        Secrets(
-            all.filter(|(n, v)| is_secret(n) && !v.is_empty())
-                .map(|p| p.1.clone())
-                .collect(),
+        Secrets::among(
+            [&self.common, &self.consumer, &self.producer]
+                .into_iter()
+                .flatten(),
         )
     }
 
@@ -313,16 +322,12 @@ impl Settings {
     }
 }
 
-/// Passwords and keys, to be taken out of librdkafka's messages.
-#[derive(Clone, Default)]
-pub(super) struct Secrets(Vec<String>);
+pub(super) fn is(properties: &Properties, name: &str, value: &str) -> bool {
+    (properties.get(name)).is_some_and(|given| given.eq_ignore_ascii_case(value))
+}
 
-impl Secrets {
-    pub(super) fn hide(&self, message: &str) -> String {
-        self.0.iter().fold(message.into(), |text: String, secret| {
-            text.replace(secret, "[hidden]")
-        })
-    }
+fn has_new_protocol(properties: &Properties) -> bool {
+    is(properties, "group.protocol", "consumer")
 }
 
 fn fix(properties: &mut Properties, fixed: &[Fixed]) {
@@ -342,23 +347,6 @@ fn fit_message_limit(properties: &mut Properties) {
         .and_then(|n| n.parse().ok());
     let limit = DEFAULT_MESSAGE_BYTES.min(fetch_bytes.unwrap_or(usize::MAX));
     properties.insert("message.max.bytes".into(), limit.to_string());
-}
-
-/// Without a token source librdkafka waits for a token for ever, and says nothing.
-fn check_oauth(properties: &Properties) -> Result<(), String> {
-    let is = |name, value: &str| {
-        properties
-            .get(name)
-            .is_some_and(|v| v.eq_ignore_ascii_case(value))
-    };
-    if is("sasl.mechanism", "OAUTHBEARER") && !is("sasl.oauthbearer.method", "oidc") {
-        return Err(
-            "OAUTHBEARER needs \"sasl.oauthbearer.method\" = \"oidc\" and a token \
-                    endpoint; other token sources, such as AWS IAM, are not supported"
-                .into(),
-        );
-    }
-    Ok(())
 }
 
 fn client_config(properties: Properties) -> ClientConfig {
@@ -456,6 +444,44 @@ mod tests {
             .validate(false)
             .unwrap_err();
         assert!(error.contains("oidc"));
+    }
+
+    #[test]
+    fn msk_iam_becomes_oauthbearer_and_refuses_what_would_be_ignored() {
+        let iam = [
+            (
+                "bootstrap.servers",
+                "b-1.x.c2.kafka.eu-west-1.amazonaws.com:9098",
+            ),
+            ("sasl.mechanisms", "AWS_MSK_IAM"),
+        ];
+        assert_eq!(settings(&iam).validate(true), Ok(()));
+        assert_eq!(
+            settings(&iam).msk_region(Side::Output),
+            Ok(Some("eu-west-1".into()))
+        );
+        let config = settings(&iam).connection(Side::Input);
+        let chosen = ["sasl.mechanism", "security.protocol"].map(|name| config.get(name));
+        assert_eq!(chosen, [Some("OAUTHBEARER"), Some("SASL_SSL")]);
+
+        let with_role = settings(&[iam[0], iam[1], ("sasl.jaas.config", "awsRoleArn=x")]);
+        assert!(
+            with_role
+                .validate(false)
+                .unwrap_err()
+                .contains("AWS_PROFILE")
+        );
+    }
+
+    #[test]
+    fn the_consumer_protocol_gets_none_of_the_classic_ones_settings() {
+        let protocol = ("group.protocol", "consumer");
+        for side in [Side::Input, Side::Output] {
+            let config = settings(&[protocol]).consumer(side, "group", Some(0));
+            assert_eq!(config.create::<BaseConsumer>().err(), None);
+        }
+        let error = settings(&[protocol, ("session.timeout.ms", "9000")]).validate(false);
+        assert!(error.unwrap_err().contains("the broker decides"));
     }
 
     #[test]

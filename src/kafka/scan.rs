@@ -1,27 +1,30 @@
 //! Reads partitions up to their present end, joining no group and committing nothing.
 
+use std::collections::VecDeque;
+use std::convert::identity;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer as _};
 use rdkafka::error::KafkaError as ClientError;
 use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::message::BorrowedMessage;
 
-use super::REQUEST_TIMEOUT;
 use super::client::InputRecord;
 use super::cluster::Cluster;
 use super::consumer::is_unreadable;
 use super::context::Context;
 use super::error::KafkaError;
-use super::ffi::Record;
+use super::ffi::{Client, Record};
 use super::partition::{
     Commits, Offsets, Partition, commits_of, offset_list, offsets_of, partition_list,
 };
+use super::{REQUEST_TIMEOUT, Window};
 use crate::error::Error;
 
 /// A bounded read of some partitions.
 pub(crate) struct Scan {
-    client: BaseConsumer<Context>,
+    client: Client<BaseConsumer<Context>>,
     starts: Offsets,
     ends: Offsets,
 }
@@ -49,9 +52,9 @@ impl Scan {
         group: &str,
     ) -> Result<Self, KafkaError> {
         let settings = cluster.settings();
-        let client = (settings.consumer(cluster.side(), group, None))
-            .create_with_context(Context::new(settings))
-            .map_err(|error| KafkaError::transient(settings.explain(&error)))?;
+        let config = settings.consumer(cluster.side(), group, None);
+        let client = Context::connect(settings, cluster.side(), &config, identity)
+            .map_err(KafkaError::Transient)?;
         let starts = cluster.starts(partitions, REQUEST_TIMEOUT)?;
         Ok(Self {
             client,
@@ -125,14 +128,53 @@ impl Scan {
         mut self,
         mut visit: impl FnMut(Record<'_>) -> ControlFlow<B>,
     ) -> Result<Option<B>, KafkaError> {
+        self.assign()?;
+        self.read(|message| visit(Record::of(&message)))
+    }
+
+    /// The same, but each record is shown to `preview` well before it is visited.
+    pub(crate) fn for_each_previewed<B>(
+        mut self,
+        mut preview: impl FnMut(Record<'_>),
+        mut visit: impl FnMut(Record<'_>) -> ControlFlow<B>,
+    ) -> Result<Option<B>, KafkaError> {
+        self.assign()?;
+        let (mut window, mut held) = (Window::default(), VecDeque::new());
+        let ended = self.read(|message| {
+            preview(Record::of(&message));
+            window.add(message.payload_len());
+            held.push_back(message);
+            while window.is_full()
+                && let Some(oldest) = held.pop_front()
+            {
+                window.remove(oldest.payload_len());
+                visit(Record::of(&oldest))?;
+            }
+            ControlFlow::Continue(())
+        })?;
+        let rest = || {
+            held.iter()
+                .try_for_each(|message| visit(Record::of(message)))
+                .break_value()
+        };
+        Ok(ended.or_else(rest))
+    }
+
+    fn assign(&mut self) -> Result<(), KafkaError> {
         self.starts
             .retain(|partition, start| *start < self.ends[partition]);
         self.ends
             .retain(|partition, _| self.starts.contains_key(partition));
         self.client
             .assign(&offset_list(&self.starts))
-            .map_err(|e| self.explain("read", &e))?;
-        let mut open = std::mem::take(&mut self.ends);
+            .map_err(|e| self.explain("read", &e))
+    }
+
+    fn read<'a, B>(
+        &'a self,
+        mut take: impl FnMut(BorrowedMessage<'a>) -> ControlFlow<B>,
+    ) -> Result<Option<B>, KafkaError> {
+        let mut open = self.ends.clone();
         let mut current = Partition::new("", -1);
         let mut last_news = Instant::now();
         while !open.is_empty() {
@@ -145,13 +187,14 @@ impl Scan {
                     let Some(&end) = open.get(&current) else {
                         continue;
                     };
-                    last_news = Instant::now();
-                    if record.offset() < end
-                        && let ControlFlow::Break(value) = visit(record)
+                    let offset = record.offset();
+                    if offset < end
+                        && let ControlFlow::Break(value) = take(message)
                     {
                         return Ok(Some(value));
                     }
-                    if record.offset() + 1 >= end {
+                    last_news = Instant::now();
+                    if offset + 1 >= end {
                         self.close(&mut open, &current);
                     }
                 }

@@ -6,10 +6,10 @@ use std::task::Poll;
 
 use lakekey_core::enrich::dead_letter::DeadLetter;
 use lakekey_core::enrich::{
-    Encoder, Enriched, Enricher, Lookup, Message, OnBad, Reason, Rejection, Rules, SchemaFinding,
-    Schemas, Verdict,
+    Encoder, Enriched, Enricher, Lookup, Message, Named, OnBad, Reason, Rejection, Rules,
+    SchemaFinding, Schemas, Verdict,
 };
-use lakekey_core::framing::Registered;
+use lakekey_core::framing::SchemaRef;
 use lakekey_core::route::Routing;
 use lakekey_core::table::Origin;
 use lakekey_core::text::printable;
@@ -29,11 +29,25 @@ use crate::time::{Moment, Throttle};
 pub(super) trait SchemaCache: Schemas {
     /// Why a schema is pending, unless it is merely on its way.
     fn outage(&self) -> Option<String>;
+
+    /// Whether some id is in its grace: the registry lacks it, and will be asked again.
+    fn has_doubts(&self) -> bool;
+
+    /// Starts on a schema that a later record needs.
+    fn foresee(&self, schema: Named<'_>);
 }
 
 impl SchemaCache for Registry {
     fn outage(&self) -> Option<String> {
         Self::outage(self)
+    }
+
+    fn has_doubts(&self) -> bool {
+        Self::has_doubts(self)
+    }
+
+    fn foresee(&self, schema: Named<'_>) {
+        Self::foresee(self, schema);
     }
 }
 
@@ -74,7 +88,8 @@ impl Dispatcher {
     ) -> Self {
         let writer = Writer {
             encoder: Encoder::new(rules),
-            output_schemas: keyed_schemas.map(OutputSchemas::new),
+            output_schemas: keyed_schemas
+                .map(|shared| OutputSchemas::new(shared, rules.settings().framing)),
             dead_letter_topic,
             on_bad_timestamp: rules.settings().policy.on_bad,
             is_routed_by_key: rules.router().routing == Routing::RecordKey,
@@ -145,6 +160,13 @@ impl Dispatcher {
                 ledger.done(slot, offset, receipt);
                 Ok(None)
             }
+        }
+    }
+
+    /// Starts on the schema of a record that is still to come.
+    pub(super) fn foresee(&self, message: &Message<'_>) {
+        if let Some(schema) = self.enricher.schema_of(message) {
+            self.schemas.foresee(schema);
         }
     }
 
@@ -224,7 +246,7 @@ impl Writer {
         &mut self,
         task: &Task<'_, '_, P>,
         topic: OutputTopic,
-    ) -> Result<Poll<Option<Registered>>, Error> {
+    ) -> Result<Poll<Option<SchemaRef>>, Error> {
         let Some(schemas) = &mut self.output_schemas else {
             return Ok(Poll::Ready(None));
         };

@@ -118,7 +118,8 @@ fn announce(pipeline: &Pipeline, registry: &Registry) {
         env!("CARGO_PKG_VERSION"),
     );
     tracing::info!("keys: {}", rules.generator().describe());
-    for warning in rules.warnings() {
+    let of_cluster = (config.kafka).event_hubs_advice(config.contract_topic.as_deref());
+    for warning in rules.warnings().into_iter().chain(of_cluster) {
         tracing::warn!("{warning}");
     }
     let unconfirmed = rules.generator().unconfirmed_by_table();

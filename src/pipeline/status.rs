@@ -147,7 +147,8 @@ impl Status {
         let Some((Hold::Schema, since)) = self.hold else {
             return None;
         };
-        let slow = || (now > since + GRACE).then(|| "the schema registry is slow to answer".into());
+        let is_slow = now > since + GRACE && !schemas.has_doubts();
+        let slow = || is_slow.then(|| "the schema registry is slow to answer".into());
         Some(Outage {
             cause: Cause::Registry,
             message: schemas.outage().or_else(slow)?,

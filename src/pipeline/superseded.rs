@@ -122,7 +122,14 @@ impl Search<'_> {
         let mut scan = Scan::of_topics(self.output, &[topic.into()], &group)?;
         let unreplayed = Unreplayed::narrow(&mut scan, &input.topics)?;
         let mut enricher = Enricher::new(self.rules.clone());
-        for_each(scan, "dead letters", |record| {
+        let preview = |record: Record<'_>| {
+            if let Some(letter) = DeadLetter::read(&record).filter(|l| unreplayed.holds(&record, l))
+            {
+                self.registry
+                    .preview(self.rules, &record.message(letter.origin));
+            }
+        };
+        for_each(scan, "dead letters", preview, |record| {
             let letter = DeadLetter::read(record).filter(|l| unreplayed.holds(record, l));
             let Some(letter) = letter else {
                 return Ok(());
@@ -195,8 +202,12 @@ impl Search<'_> {
         contest: &mut Contest,
         visit: impl Fn(&mut Contest, Row),
     ) -> Result<(), KafkaError> {
-        let mut enricher = Enricher::new(rules);
-        for_each(scan, what, |record| {
+        let mut enricher = Enricher::new(rules.clone());
+        let preview = |record: Record<'_>| {
+            self.registry
+                .preview(&rules, &record.message(record.origin(&record.topic())));
+        };
+        for_each(scan, what, preview, |record| {
             let topic = record.topic();
             let message = record.message(record.origin(&topic));
             if let Some(row) = self.row(&mut enricher, &message, |key| contest.concerns(key))? {
@@ -253,10 +264,11 @@ impl Search<'_> {
 fn for_each(
     scan: Scan,
     what: &str,
+    preview: impl FnMut(Record<'_>),
     mut visit: impl FnMut(&Record<'_>) -> Result<(), KafkaError>,
 ) -> Result<(), KafkaError> {
     let (expected, mut read, mut reported_at) = (grouped(scan.expected()), 0, Instant::now());
-    let failure = scan.for_each(|record| {
+    let failure = scan.for_each_previewed(preview, |record| {
         read += 1;
         if read % 1024 == 0 && reported_at.elapsed() > PROGRESS_INTERVAL {
             reported_at = Instant::now();

@@ -318,15 +318,21 @@ impl<P: Produce> Worker<P> {
             0 => POLL_INTERVAL,
         });
         let now = parts.clock.now();
+        let mut has_advanced = false;
         let hold = match hold {
             Some(hold) => Ok(Some(hold)),
             None => input.read(now, reach, |ledger, record| {
-                dispatcher.take(&record, ledger, output)
+                let taken = dispatcher.take(&record, ledger, output);
+                has_advanced |= matches!(taken, Ok(None));
+                taken
             }),
         };
         dispatcher.report_schemas();
         let hold = hold?;
         match &hold {
+            Some(Hold::Schema) if dispatcher.schemas.has_doubts() => {
+                input.look_ahead(|message| dispatcher.foresee(message));
+            }
             // The look-up of a schema has already waited.
             None | Some(Hold::Schema) => {}
             Some(Hold::Deliveries) if output.recovery.is_some() => {}
@@ -341,6 +347,10 @@ impl<P: Produce> Worker<P> {
                 self.retry_at = now.instant + parts.backoff.next_delay();
                 parts.status.note_error(error.clone(), now.instant);
             }
+        }
+        // Many short waits for schemas are not one long one.
+        if has_advanced && matches!(hold, Some(Hold::Schema)) {
+            parts.status.set_hold(None, now.instant);
         }
         parts.status.set_hold(hold, now.instant);
         Ok(())

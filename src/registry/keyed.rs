@@ -8,17 +8,20 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lakekey_core::enrich::KeyedForm;
-use lakekey_core::framing::{Registered, SchemaRef};
+use lakekey_core::enrich::{KeyedForm, Named};
+use lakekey_core::framing::SchemaRef;
 use tokio::sync::Mutex;
 
 use super::jobs::Patience;
-use super::source::{Answer, Registration, SchemaSource, Text};
-use super::{Registry, SCHEMA_WAIT, value_subject};
+use super::source::{Answer, Registered, SchemaSource, Text, Wanted};
+use super::{Registry, SCHEMA_WAIT};
 
 /// Apicurio also answers 409 to the slower of two clients that create one subject.
 const PAUSES_BEFORE_BELIEF: [Duration; 2] =
     [Duration::from_millis(200), Duration::from_millis(800)];
+
+/// A schema's id, or the registry's reason for refusing it.
+pub(crate) type Registration = Result<SchemaRef, String>;
 
 /// The schemas of one pipeline's keyed rows. Its workers share it.
 #[derive(Clone)]
@@ -38,9 +41,9 @@ struct Registrar {
 #[derive(Default)]
 struct Known {
     /// By input subject and version. `None` for one that gives no keyed rows.
-    versions: HashMap<(String, u32), Option<Derived>>,
+    versions: HashMap<(String, String), Option<Derived>>,
     /// By output subject.
-    registered: HashMap<(String, Arc<Text>), Registered>,
+    registered: HashMap<(String, Arc<Text>), Vec<SchemaRef>>,
 }
 
 #[derive(Clone)]
@@ -54,6 +57,8 @@ pub(crate) enum Prospect {
     NewSubject,
     Compatible,
     Incompatible,
+    /// The registry cannot be asked beforehand.
+    Untested,
 }
 
 impl KeyedSchemas {
@@ -61,7 +66,10 @@ impl KeyedSchemas {
         let registrar = Registrar {
             source: registry.source.clone(),
             form,
-            input_subjects: inputs.iter().map(|topic| value_subject(topic)).collect(),
+            input_subjects: inputs
+                .iter()
+                .map(|topic| registry.value_subject(topic))
+                .collect(),
             known: Mutex::default(),
         };
         Self {
@@ -72,13 +80,17 @@ impl KeyedSchemas {
 
     /// The schema in `topic` of the rows that were written with `writer`. `None` while it is on
     /// its way.
-    pub(crate) fn lookup(&self, topic: &str, writer: SchemaRef) -> Option<Registration> {
-        let (registrar, subject) = (self.registrar.clone(), value_subject(topic));
-        let key = (subject.clone(), writer);
+    pub(crate) fn lookup(&self, topic: &str, writer: Named<'_>) -> Option<Registration> {
+        let registrar = self.registrar.clone();
+        let key = (
+            self.registry.value_subject(topic),
+            self.registry.wanted(writer),
+        );
+        let question = key.clone();
         let attempt = move || {
-            let (registrar, subject) = (registrar.clone(), subject.clone());
+            let (registrar, (subject, writer)) = (registrar.clone(), question.clone());
             async move {
-                (registrar.register(&subject, writer).await)
+                (registrar.register(&subject, &writer).await)
                     .map_err(|cause| format!("cannot register a schema under {subject}: {cause}"))
             }
         };
@@ -90,16 +102,17 @@ impl KeyedSchemas {
     }
 
     /// Registers nothing. Blocks for one try.
-    pub(crate) fn prospect(&self, topic: &str, writer: SchemaRef) -> Result<Prospect, String> {
-        let (registrar, subject) = (self.registrar.clone(), value_subject(topic));
+    pub(crate) fn prospect(&self, topic: &str, writer: Named<'_>) -> Result<Prospect, String> {
+        let (registrar, subject) = (self.registrar.clone(), self.registry.value_subject(topic));
+        let writer = self.registry.wanted(writer);
         self.registry.wait_for(async move {
             let source = &registrar.source;
-            let derived = registrar.derive(source.fetch(writer).await?)?;
+            let derived = registrar.derive(source.fetch(&writer).await?)?;
             if source.versions(&subject).await?.is_empty() {
                 return Ok(Prospect::NewSubject);
             }
             Ok(match source.admits(&subject, &derived).await? {
-                None => Prospect::NewSubject,
+                None => Prospect::Untested,
                 Some(true) => Prospect::Compatible,
                 Some(false) => Prospect::Incompatible,
             })
@@ -108,11 +121,13 @@ impl KeyedSchemas {
 }
 
 impl Registrar {
-    async fn register(&self, subject: &str, writer: SchemaRef) -> Result<Registration, String> {
-        let known = &mut *self.known.lock().await;
-        let own = match self.source.fetch(writer).await? {
+    async fn register(&self, subject: &str, wanted: &Wanted) -> Result<Registration, String> {
+        let (known, writer) = (&mut *self.known.lock().await, wanted.id);
+        let own = match self.source.fetch(wanted).await? {
             // A record was read with it, so a lagging replica has answered.
-            Answer::NotFound { .. } => return Err(format!("schema id {writer} was not found")),
+            answer if answer.is_doubtful() => {
+                return Err(format!("schema id {writer} was not found"));
+            }
             answer => match self.derive(answer) {
                 Ok(text) => Derived { from: writer, text },
                 Err(why) => {
@@ -126,32 +141,41 @@ impl Registrar {
         match history.iter().position(|version| version.text == own.text) {
             Some(place) => history.truncate(place),
             // It is in none of the subjects, and only its id tells its age.
-            None => history.retain(|version| match (version.from, writer) {
-                (SchemaRef::Id(id), SchemaRef::Id(own)) => id < own,
-                _ => true,
-            }),
+            None if writer.number().is_some() => {
+                history
+                    .retain(|version| !version.from.is_same_kind(writer) || version.from < writer);
+            }
+            None => {}
         }
         for older in &history {
-            if let refusal @ Err(_) = self.add(subject, older, known).await? {
-                return Ok(refusal);
+            if let Err(refusal) = self.add(subject, older, known).await? {
+                return Ok(Err(refusal));
             }
         }
-        self.add(subject, &own, known).await
+        // A keyed row names its schema by the kind of id that the record used.
+        let choose = |ids: Vec<SchemaRef>| {
+            let same = ids.iter().find(|id| id.is_same_kind(writer));
+            *same.unwrap_or(&ids[0])
+        };
+        Ok(self.add(subject, &own, known).await?.map(choose))
     }
 
     fn derive(&self, answer: Answer) -> Result<Arc<Text>, String> {
         let text = match answer {
             Answer::Found { text, .. } => text,
-            Answer::NotFound { .. } => return Err("it is not in the registry".into()),
-            Answer::Unusable(why) => return Err(why),
+            Answer::NotFound => return Err("it is not in the registry".into()),
+            Answer::Unusable(why) | Answer::Dangling(why) => return Err(why),
         };
-        let derived = self.form.derive(&text.schema, &text.referenced())?;
-        let needed = derived.references.iter().rev();
+        let derived = self
+            .form
+            .derive(&text.schema, &text.referenced(), text.treatment)?;
+        let needed = derived.references.iter();
         Ok(Arc::new(Text {
             schema: derived.text,
             references: needed
                 .map(|&index| text.references[index].clone())
                 .collect(),
+            ..Text::default()
         }))
     }
 
@@ -159,15 +183,13 @@ impl Registrar {
     async fn history(&self, known: &mut Known) -> Result<Vec<Derived>, String> {
         let mut subjects = Vec::new();
         for subject in &self.input_subjects {
-            let mut numbers = self.source.versions(subject).await?;
-            numbers.sort_unstable();
             let mut versions = VecDeque::new();
-            for number in numbers {
-                let key = (subject.clone(), number);
+            for name in self.source.versions(subject).await? {
+                let key = (subject.clone(), name);
                 if !known.versions.contains_key(&key) {
-                    let version = self.source.version(subject, Some(number)).await?;
-                    let derived = version.and_then(|(id, answer)| {
-                        let (from, text) = (SchemaRef::Id(id), self.derive(answer).ok()?);
+                    let version = self.source.version(subject, Some(&key.1)).await?;
+                    let derived = version.and_then(|(from, answer)| {
+                        let text = self.derive(answer).ok()?;
                         Some(Derived { from, text })
                     });
                     known.versions.insert(key.clone(), derived);
@@ -190,10 +212,10 @@ impl Registrar {
         subject: &str,
         schema: &Derived,
         known: &mut Known,
-    ) -> Result<Registration, String> {
+    ) -> Result<Registered, String> {
         let (key, from) = ((subject.to_owned(), schema.text.clone()), schema.from);
         if let Some(registered) = known.registered.get(&key) {
-            return Ok(Ok(*registered));
+            return Ok(Ok(registered.clone()));
         }
         let mut outcome = self.source.register(subject, &schema.text).await?;
         for pause in PAUSES_BEFORE_BELIEF {
@@ -202,9 +224,10 @@ impl Registrar {
                 outcome = self.source.register(subject, &schema.text).await?;
             }
         }
-        if let Ok(registered @ Registered { id, .. }) = outcome {
+        if let Ok(ids) = &outcome {
+            let id = ids[0];
             tracing::info!("the keyed rows of schema {from} have schema {id}, under {subject}");
-            known.registered.insert(key, registered);
+            known.registered.insert(key, ids.clone());
         }
         Ok(outcome.map_err(|why| {
             format!(

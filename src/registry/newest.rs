@@ -9,7 +9,7 @@ use lakekey_core::framing::SchemaRef;
 
 use super::jobs::{Jobs, Patience};
 use super::source::{Answer, SchemaSource};
-use super::{Registry, SCHEMA_WAIT, value_subject};
+use super::{Registry, SCHEMA_WAIT};
 
 /// A version that no record has been written with is noticed within about this time.
 const REFRESH: Duration = Duration::from_secs(10);
@@ -18,7 +18,7 @@ const REFRESH: Duration = Duration::from_secs(10);
 pub(super) struct Newest {
     /// One look for each writer's schema that a topic shows, and one that recurs.
     pub looks: Arc<Jobs<(String, Option<SchemaRef>), ()>>,
-    by_topic: Mutex<HashMap<String, Sighting>>,
+    by_subject: Mutex<HashMap<String, Sighting>>,
 }
 
 struct Sighting {
@@ -32,15 +32,15 @@ impl Registry {
         let look = |writer, wait, max_age| {
             let (source, newest) = (self.source.clone(), self.newest.clone());
             let key = (topic.to_owned(), writer);
-            let topic = key.0.clone();
-            let attempt = move || newest.clone().look(source.clone(), topic.clone());
+            let subject = self.value_subject(topic);
+            let attempt = move || newest.clone().look(source.clone(), subject.clone());
             (self.newest.looks).ask(&key, Patience { wait, max_age }, &self.runtime, attempt)
         };
         look(Some(writer), SCHEMA_WAIT, Duration::MAX)?;
         look(None, Duration::ZERO, REFRESH);
-        let by_topic = self.newest.by_topic.lock();
-        let by_topic = by_topic.unwrap_or_else(PoisonError::into_inner);
-        Some(by_topic.get(topic)?.schema.clone())
+        let sightings = self.newest.by_subject.lock();
+        let sightings = sightings.unwrap_or_else(PoisonError::into_inner);
+        Some(sightings.get(&self.value_subject(topic))?.schema.clone())
     }
 }
 
@@ -49,20 +49,23 @@ impl Newest {
     async fn look(
         self: Arc<Self>,
         source: Arc<dyn SchemaSource>,
-        topic: String,
+        subject: String,
     ) -> Result<(), String> {
-        let (subject, asked_at) = (value_subject(&topic), Instant::now());
+        let asked_at = Instant::now();
         let (id, mut schema) = (latest(&*source, &subject).await)
             .and_then(|found| found.ok_or_else(|| no_reader_schema(&subject)))
             .map_err(|cause| format!("cannot fetch the reader schema: {cause}"))?;
-        let mut by_topic = self.by_topic.lock().unwrap_or_else(PoisonError::into_inner);
-        match by_topic.get(&topic) {
+        let mut sightings = self
+            .by_subject
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        match sightings.get(&subject) {
             Some(known) if known.asked_at > asked_at => return Ok(()),
             Some(known) if known.id == id => schema = known.schema.clone(),
             _ => {}
         }
-        by_topic.insert(
-            topic,
+        sightings.insert(
+            subject,
             Sighting {
                 id,
                 schema,
@@ -85,10 +88,10 @@ pub(super) async fn latest(
     subject: &str,
 ) -> Result<Option<(SchemaRef, Arc<Schema>)>, String> {
     match source.version(subject, None).await? {
-        Some((id, Answer::Found { schema, .. })) => Ok(Some((SchemaRef::Id(id), schema))),
-        Some((_, Answer::Unusable(cause))) => Err(format!(
+        Some((id, Answer::Found { schema, .. })) => Ok(Some((id, schema))),
+        Some((_, Answer::Unusable(cause) | Answer::Dangling(cause))) => Err(format!(
             "the latest schema of subject {subject:?} cannot be used: {cause}"
         )),
-        Some((_, Answer::NotFound { .. })) | None => Ok(None),
+        Some((_, Answer::NotFound)) | None => Ok(None),
     }
 }

@@ -90,26 +90,25 @@ fn original_values_need_the_options_that_lakekey_follows() {
 
 #[test]
 fn flink_is_given_the_options_that_choose_its_generator() {
-    let config = "[hudi]
-        version = '1.0.2'
-        writer = 'flink'
-        [hudi.options]
-        'hoodie.datasource.write.recordkey.field' = 'id'
-        'hoodie.datasource.write.partitionpath.field' = 'day'
-        'write.partition.format' = 'yyyy/MM'
+    let own = "'write.partition.format' = 'yyyy/MM'
         'write.operation' = 'insert'
         'write.insert.cluster' = 'true'\n";
-    let options = printed("", &[config]);
-    assert_holds(
-        &options,
-        &[
-            ("write.partition.format", "yyyy/MM"),
-            ("write.operation", "insert"),
-            ("write.insert.cluster", "true"),
-        ],
-    );
-    assert!(!options.contains_key("keygenerator.class"));
-    assert!(!printed("", &[config, KEYED]).contains_key("write.partition.format"));
+    let printed = |output: &str| {
+        let folder = Folder::new("", []);
+        let start = "[hudi]\nversion = '1.0.2'\nwriter = 'flink'\n[hudi.options]";
+        folder.write("lakekey.toml", [start, BY_COUNTRY, own, output].concat());
+        folder.run("writer-config", 0).0
+    };
+    let options = printed("");
+    for line in [
+        "write.partition.format=yyyy/MM",
+        "write.operation=insert",
+        "write.insert.cluster=true",
+    ] {
+        assert!(options.lines().any(|own| own == line), "{options}");
+    }
+    assert!(!options.contains("keygenerator.class"));
+    assert!(!printed(KEYED).contains("write.partition.format"));
 }
 
 #[test]

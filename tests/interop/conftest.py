@@ -7,10 +7,24 @@ import pytest
 
 from tools import product
 from tools.kafka.cluster import Cluster
+from tools.kafka.security import AWS_REGION
 
-pytest.register_assert_rewrite("tests.interop.pipeline")
+pytest.register_assert_rewrite("tests.interop.pipeline", "tests.interop.vendors")
 
 from tests.interop.pipeline import Pipeline  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_aws() -> Iterator[None]:
+    """No test finds the machine's own credentials, or asks an instance for them."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("AWS_REGION", AWS_REGION)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """One test's topics, configuration and lakekey process."""
 
+import json
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -67,6 +68,36 @@ class Pipeline:
     def run_until_end(self) -> None:
         self.start("--until-end")
         assert self.process.wait(120) == 0
+
+    def command(self, *arguments: str, code: int = 0) -> str:
+        """What a one-shot command prints on both of its outputs."""
+        file = product.write_config(self._folder / "command.toml", self.config)
+        line = [str(product.binary()), *arguments, "-c", str(file)]
+        done = subprocess.run(line, capture_output=True, text=True, timeout=120, check=False)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stdout if "--json" in arguments else done.stdout + done.stderr
+
+    def assert_every_command_works(self) -> None:
+        """On an empty input."""
+        self.config["timestamps"] = {"max_ahead": "24h"}
+        self.command("sample", "--count=200", "--faults=20%", "--seed=1")
+        audit = json.loads(self.command("audit", "--json"))
+        assert audit["delivered"] > 150
+        assert "would be delivered" in self.command("check")
+        self.run_until_end()
+        assert len(list(self.topics.read(self.output))) == audit["delivered"]
+        assert self.output in self.command("contract", "show")
+
+        letters = self.command("dlq", "list", "--json").splitlines()
+        assert len(letters) == audit["rejected"]
+        future = sum(json.loads(letter)["reason"] == "future" for letter in letters)
+        self.config["timestamps"] = {"max_ahead": "400d"}
+        self.command("dlq", "replay")
+        assert (
+            len(list(self.topics.read(self.output)))
+            == audit["delivered"] + future
+            > audit["delivered"]
+        )
 
     def stop(self) -> int:
         self.process.terminate()

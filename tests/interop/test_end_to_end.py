@@ -151,3 +151,15 @@ def test_a_batch_damaged_on_disk_stops_the_run(pipeline: Pipeline, cluster: Clus
     assert "partition 0 holds an unreadable batch" in pipeline.log
     assert pipeline.committed() == 0
     pipeline.assert_delivered([])
+
+
+@pytest.mark.parametrize("guarantee", GUARANTEES)
+def test_every_command_works_under_the_consumer_protocol(
+    pipeline: Pipeline, guarantee: str
+) -> None:
+    del pipeline.config["input.kafka"]
+    pipeline.config["kafka"]["group.protocol"] = "consumer"
+    pipeline.config["output"]["guarantee"] = guarantee
+    pipeline.assert_every_command_works()
+    group = pipeline.topics.admin.describe_consumer_groups([pipeline.group])[pipeline.group]
+    assert group.result().type.name == "CONSUMER"

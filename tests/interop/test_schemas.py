@@ -1,5 +1,7 @@
 import json
+from pathlib import Path
 
+import fastavro
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer
@@ -89,3 +91,15 @@ def test_confluents_client_can_use_the_sample_registry(registry: str) -> None:
     with pytest.raises(SchemaRegistryError) as unknown_subject:
         client().get_latest_version(unique("absent"))
     assert unknown_subject.value.error_code == 40401
+
+
+@pytest.mark.parametrize("codec", ["bzip2", "xz"])
+def test_files_in_avros_optional_codecs_open(
+    pipeline: Pipeline, tmp_path: Path, codec: str
+) -> None:
+    order = {"note": "", "tags": {}, "country": "IN", "created_at": 1_772_323_200_000}
+    schema, orders = record_schema("Order", ORDER_FIELDS), [order | {"id": n} for n in range(3000)]
+    with (tmp_path / "orders.avro").open("wb") as file:
+        fastavro.writer(file, json.loads(schema), orders, codec)
+    audit = json.loads(pipeline.command("audit", "--json", file.name))
+    assert audit["delivered"] == audit["distinct_keys"] == 3000

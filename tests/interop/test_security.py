@@ -1,4 +1,6 @@
+import re
 from collections.abc import Iterator
+from functools import partial
 
 import pytest
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
@@ -72,6 +74,34 @@ def test_records_flow_over_a_secured_connection(
     pipeline.assert_delivered(events)
     assert security.PASSWORD not in pipeline.log
     assert CLIENT_SECRET not in pipeline.log
+
+
+def test_oidc_over_https_and_the_brokers_tls_trust_the_systems_authorities(
+    pipeline: Pipeline, cluster: Cluster, connections: Connections, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    events = pipeline.orders.events(range(10))
+    pipeline.send(events)
+    with token_endpoint(cluster.certificates, "https") as url:
+        pipeline.config["kafka"] = connections["OIDC"] | {
+            "sasl.oauthbearer.token.endpoint.url": url,
+            "debug": "security",
+        }
+        del pipeline.config["kafka"]["ssl.ca.location"]
+        # No test may add to the system's store, so this shows that it is the one that is loaded.
+        pipeline.start("--log-level=debug")
+        for client in ("https", "kafka"):
+            loaded = re.compile(rf"certificate location for {client} to /etc/")
+            wait_for(
+                f"the store for {client}", partial(lambda p: p.search(pipeline.log), loaded), 30
+            )
+        wait_for("the refusal", lambda: "certificate" in pipeline.get("/readyz")[1].lower())
+        pipeline.stop()
+
+        monkeypatch.setenv("SSL_CERT_FILE", str(cluster.certificates / "ca.pem"))
+        pipeline.run_until_end()
+    pipeline.assert_delivered(events)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import ssl
 import threading
 import time
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ CLIENT_SECRET = "client-secret-for-tests"
 
 
 @contextlib.contextmanager
-def token_endpoint(certificates: Path) -> Iterator[str]:
+def token_endpoint(certificates: Path, scheme: str = "http") -> Iterator[str]:
     token = _signed_token(certificates / "token.key")
     credentials = base64.b64encode(f"{security.USER}:{CLIENT_SECRET}".encode()).decode()
 
@@ -33,9 +34,13 @@ def token_endpoint(certificates: Path) -> Iterator[str]:
             self.wfile.write(json.dumps(answer).encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if scheme == "https":
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificates / "broker.pem", certificates / "broker.key")
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/token"
+            yield f"{scheme}://127.0.0.1:{server.server_port}/token"
         finally:
             server.shutdown()
 

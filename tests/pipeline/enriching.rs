@@ -77,7 +77,8 @@ fn reads_several_topics_and_schemas_by_each_records_own_id() {
         "5 US",
     ];
     assert_eq!(found, expected.map(|start| format!("{start}/2026/03/01")));
-    assert_eq!(stage.registry.requests(), 2);
+    // One for each id in each topic, since a topic can have a context of its own.
+    assert_eq!(stage.registry.requests(), 3);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod enriching;
 mod keyed_rows;
 mod outages;
 mod reader_schema;
+mod registries;
 mod side_channels;
 #[path = "../support/mod.rs"]
 mod support;

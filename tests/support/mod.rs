@@ -84,6 +84,7 @@ impl Stage {
             r#"
             kafka."bootstrap.servers" = "{}"
             registry.url = "{}"
+            registry.not_found_grace = "200ms"
             http.listen = "127.0.0.1:0"
             output.topic = "@out"
             dead_letter.topic = "@dlq"

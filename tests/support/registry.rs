@@ -23,32 +23,56 @@ pub struct Registry {
     state: Arc<Mutex<State>>,
 }
 
+pub struct Request {
+    pub target: String,
+    /// The request line and the headers.
+    pub head: Vec<String>,
+    pub body: Option<Value>,
+}
+
+impl Request {
+    pub fn path(&self) -> &str {
+        self.target.split('?').next().unwrap()
+    }
+}
+
+/// Answers with a status and JSON for as long as the tests run. Returns the URL.
+pub fn serve(answer: impl Fn(&Request) -> (u16, Value) + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let mut reader = BufReader::new(&stream);
+            let lines = reader.by_ref().lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else {
+                continue;
+            };
+            let length = head
+                .iter()
+                .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+            let mut posted = vec![0; length.unwrap_or(0)];
+            let _ = reader.read_exact(&mut posted);
+            let (status, body) = answer(&Request {
+                target: target.into(),
+                body: serde_json::from_slice(&posted).ok(),
+                head,
+            });
+            let _ = write!(
+                stream,
+                "HTTP/1.0 {status} X\r\nContent-Type: application/json\r\n\r\n{body}"
+            );
+        }
+    });
+    url
+}
+
 impl Registry {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new(State::default()));
         let shared = state.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let mut request = BufReader::new(&stream);
-                let lines = request.by_ref().lines().map_while(Result::ok);
-                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                let Some(path) = head.first().and_then(|line| line.split([' ', '?']).nth(1)) else {
-                    continue;
-                };
-                let length = head
-                    .iter()
-                    .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-                let mut posted = vec![0; length.unwrap_or(0)];
-                let _ = request.read_exact(&mut posted);
-                let posted = serde_json::from_slice(&posted).ok();
-                let (status, body) = shared.lock().unwrap().answer(path, posted);
-                let _ = write!(
-                    stream,
-                    "HTTP/1.0 {status} X\r\nContent-Type: application/json\r\n\r\n{body}"
-                );
-            }
+        let url = serve(move |request| {
+            (shared.lock().unwrap()).answer(request.path(), request.body.clone())
         });
         Self { url, state }
     }

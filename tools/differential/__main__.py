@@ -24,7 +24,7 @@ FILES_TEST = "table::hudi::tests::streamer::a_file_of_answered_properties_agrees
 
 
 def ask_hudi(release: str, args: argparse.Namespace, answers: Path) -> None:
-    """Writes cases until Hudi has answered `args.records` records. A refused case does not count."""
+    """Writes cases until Hudi has answered `args.records` records. Refused cases do not count."""
     command = jars.driver_command(release, args.writer)
     zones = Zones(command)
     records, per_case = args.records, args.per_case
@@ -71,7 +71,12 @@ def label(release: str, args: argparse.Namespace) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/dev differential", description=__doc__)
     parser.add_argument("release", choices=[*jars.SERVED["flink"], *jars.RELEASES, "all"])
-    parser.add_argument("--writer", choices=list(jars.SERVED), default="avro", help="for streamer, the records are properties files")
+    parser.add_argument(
+        "--writer",
+        choices=list(jars.SERVED),
+        default="avro",
+        help="for streamer, the records are properties files",
+    )
     parser.add_argument(
         "--operation", choices=["upsert", "bulk_insert"], default="upsert", help="of Spark or Flink"
     )
@@ -89,7 +94,10 @@ def main() -> int:
     failed = []
     for release in served if args.release == "all" else [args.release]:
         answers = folder / f"{label(release, args)}-seed-{args.seed}.jsonl"
-        print(f"Hudi {label(release, args)}, seed {args.seed}: {answers.relative_to(ROOT)}", flush=True)
+        print(
+            f"Hudi {label(release, args)}, seed {args.seed}: {answers.relative_to(ROOT)}",
+            flush=True,
+        )
         if args.writer == "streamer":
             streamer_files.ask_hudi(release, args.seed, args.records, answers)
         else:

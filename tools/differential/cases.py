@@ -83,7 +83,9 @@ class Case:
         # Spark unites some unions into one type, which no other case has.
         spare = [name for name in self.fields if name != "id"]
         if self._chance(0.05):
-            self.fields[random.choice(spare)] = columns.widening_union(random, 32 if self.tame else 64)
+            self.fields[random.choice(spare)] = columns.widening_union(
+                random, 32 if self.tame else 64
+            )
 
     def _chance(self, probability: float) -> bool:
         return self.random.random() < probability

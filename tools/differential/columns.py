@@ -78,7 +78,9 @@ def widening_union(random: Random, bits: int) -> Column:
     whole.append(Column("long", lambda: varint(integer(random, bits))))
     reals = [Column("float", lambda: real(random, "f"))]
     reals.append(Column("double", lambda: real(random, "d")))
-    branches = (random.choice([whole, reals]) if bits == 64 else whole) + random.choice([[], [NULL]])
+    branches = (random.choice([whole, reals]) if bits == 64 else whole) + random.choice(
+        [[], [NULL]]
+    )
     random.shuffle(branches)
     return union(random, branches)
 

@@ -23,6 +23,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/dev faults", description=__doc__)
     add = parser.add_argument
     add("--guarantee", choices=_GUARANTEES, help="default: one after the other")
+    add("--protocol", choices=["classic", "consumer"], default="classic", help="of the group")
     add("--records", type=int, default=100_000, help="default: %(default)s")
     add("--faults", type=int, default=12, help="default: %(default)s")
     add("--instances", type=int, choices=range(1, 8), default=3, help="default: %(default)s")
@@ -108,7 +109,15 @@ def main() -> bool:
         return works
     faults = plan.draw(args.seed, args.faults)
     setups = [
-        Setup(guarantee, [str(lakekey)], guarantee, args.records, args.instances, faults)
+        Setup(
+            guarantee,
+            [str(lakekey)],
+            guarantee,
+            args.records,
+            args.instances,
+            faults,
+            args.protocol,
+        )
         for guarantee in ([args.guarantee] if args.guarantee else _GUARANTEES)
     ]
     return all(outcome.passed for outcome in run(setups, 3, lakekey, args.out))

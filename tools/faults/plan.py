@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from signal import SIGKILL, SIGSTOP, SIGTERM, Signals
 
-SESSION_SECONDS = 4
+from tools.kafka.cluster import SESSION_SECONDS
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from tools import product
 from tools.faults import records
 from tools.faults.checker import Checker, Violations
 from tools.faults.instance import NAME_VARIABLE, Exit, Instance, clock, pause
-from tools.faults.plan import SESSION_SECONDS, Fault
+from tools.faults.plan import Fault
 from tools.faults.traffic import Feeder, LiveReader, Names
-from tools.kafka.cluster import Cluster
+from tools.kafka.cluster import SESSION_SECONDS, Cluster
 from tools.kafka.maven import ToolError
 from tools.kafka.topics import Topics
 
@@ -33,6 +33,7 @@ class Setup:
     records: int
     instances: int
     faults: list[Fault]
+    protocol: str = "classic"
 
 
 @dataclass
@@ -111,6 +112,10 @@ class Trial:
             "dead_letter": {"topic": names.dead_letters},
             "http": {"listen": "127.0.0.1:0"},
         }
+        if self._setup.protocol == "consumer":
+            config["input.kafka"] = {"group.protocol": "consumer"}
+            # What lakekey chooses by itself when it is told of so short a session.
+            config["output.kafka"] = {"transaction.timeout.ms": "10000"}
         file = product.write_config(self._folder / "lakekey.toml", config)
         for number in range(1, self._setup.instances + 1):
             workers = 2 if number == self._setup.instances else 1

@@ -19,6 +19,8 @@ from pathlib import Path
 from tools.kafka import security
 from tools.kafka.maven import ToolError, class_path, require
 
+SESSION_SECONDS = 4
+
 _POM = Path(__file__).with_name("pom.xml")
 _STATE = "cluster.json"
 _STARTED = "Kafka Server started"
@@ -80,6 +82,7 @@ class Cluster:
         try:
             if secure:
                 security.generate(cluster.certificates)
+                security.compile_validator(cluster.certificates, class_path(_POM))
             cluster._format()
             for node in cluster.nodes:
                 cluster.launch(node)
@@ -136,14 +139,14 @@ class Cluster:
         return False
 
     def is_ready(self, node: int) -> bool:
-        return self.is_running(node) and _STARTED in self._log(node)
+        return self.is_running(node) and _STARTED in self.log(node)
 
     def await_ready(self, node: int) -> None:
         for _ in _ticks(f"broker {node} to start; see {self._file(node, 'log')}"):
             if self.is_ready(node):
                 return
             if not self.is_running(node):
-                raise ToolError(f"broker {node} exited:\n{self._log(node)[-3000:]}")
+                raise ToolError(f"broker {node} exited:\n{self.log(node)[-3000:]}")
 
     def pid(self, node: int) -> int:
         return int(self._file(node, "pid").read_text())
@@ -169,7 +172,7 @@ class Cluster:
     def _file(self, node: int, suffix: str) -> Path:
         return self.folder / f"broker-{node}.{suffix}"
 
-    def _log(self, node: int) -> str:
+    def log(self, node: int) -> str:
         return self._file(node, "log").read_text(errors="replace")
 
     def _java(self, options: list[str], *main: str) -> list[str]:
@@ -184,7 +187,7 @@ class Cluster:
             f"{logger}.showDateTime=true",
             f"{logger}.dateTimeFormat=HH:mm:ss.SSS",
             "-cp",
-            class_path(_POM),
+            os.pathsep.join([class_path(_POM), str(self.certificates)]),
             *main,
         ]
 
@@ -227,6 +230,12 @@ class Cluster:
             "share.coordinator.state.topic.min.isr": in_sync,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
+            # Under the consumer protocol, the broker decides these for every client.
+            **{
+                f"group.consumer.{bound}session.timeout.ms": SESSION_SECONDS * 1000
+                for bound in ("", "min.")
+            },
+            **{f"group.consumer.{bound}heartbeat.interval.ms": 500 for bound in ("", "min.")},
             "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
             "log.segment.delete.delay.ms": 1000,
             "log.initial.task.delay.ms": 1000,

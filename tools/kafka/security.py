@@ -7,13 +7,15 @@ from pathlib import Path
 
 from tools.kafka.maven import ToolError, require
 
-# SASL offers PLAIN, both SCRAMs and OAUTHBEARER, all over TLS.
-LISTENERS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL"}
+# SASL offers PLAIN, both SCRAMs and OAUTHBEARER, all over TLS. IAM stands in for Amazon MSK.
+LISTENERS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL", "IAM": "SASL_SSL"}
 USER = "lakekey"
 PASSWORD = "p@ss:w/rd-for-tests"
 TOKEN_AUDIENCE = "kafka"
 TOKEN_ISSUER = "lakekey-tests"
 TOKEN_KEY_ID = "test-key"
+AWS_SECRET = "dummy-aws-secret"
+AWS_REGION = "eu-west-1"
 
 _MODULES = "org.apache.kafka.common.security"
 
@@ -44,12 +46,19 @@ def generate(folder: Path) -> None:
     (folder / "jwks.json").write_text(json.dumps({"keys": [key]}))
 
 
+def compile_validator(folder: Path, jars: str) -> None:
+    """Puts the IAM listener's classes in `folder`, which must be on the broker's class path."""
+    source = Path(__file__).with_name("IamValidator.java")
+    javac = [require("javac", "to build the IAM listener"), "-proc:none", "-cp", jars]
+    subprocess.run([*javac, "-d", folder, source], check=True)
+
+
 def base64url(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
 
 
 def broker_settings(folder: Path) -> dict[str, str]:
-    sasl = "listener.name.sasl"
+    sasl, iam = "listener.name.sasl", "listener.name.iam"
     scram = f"{_MODULES}.scram.ScramLoginModule required;"
     oauth = f"{_MODULES}.oauthbearer.OAuthBearer"
     return {
@@ -68,6 +77,10 @@ def broker_settings(folder: Path) -> dict[str, str]:
         f"{sasl}.oauthbearer.sasl.server.callback.handler.class": (
             f"{oauth}ValidatorCallbackHandler"
         ),
+        f"{iam}.sasl.enabled.mechanisms": "OAUTHBEARER",
+        f"{iam}.oauthbearer.sasl.jaas.config": f"{oauth}LoginModule required;",
+        f"{iam}.oauthbearer.sasl.server.callback.handler.class": "IamValidator",
+        f"{iam}.oauthbearer.connections.max.reauth.ms": "4000",
         "sasl.oauthbearer.jwks.endpoint.url": _jwks_url(folder),
         "sasl.oauthbearer.expected.audience": TOKEN_AUDIENCE,
         "sasl.oauthbearer.expected.issuer": TOKEN_ISSUER,
@@ -79,7 +92,8 @@ def broker_settings(folder: Path) -> dict[str, str]:
 
 
 def jvm_options(folder: Path) -> list[str]:
-    return [f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={_jwks_url(folder)}"]
+    allowed = f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={_jwks_url(folder)}"
+    return [allowed, f"-Diam.secret={AWS_SECRET}", f"-Diam.region={AWS_REGION}"]
 
 
 def format_options() -> list[str]:

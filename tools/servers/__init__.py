@@ -1,1 +1,1 @@
-"""Real servers beside the broker: Apicurio and Kafka Connect."""
+"""Real servers beside the broker: Apicurio, Kafka Connect, and moto in place of AWS."""

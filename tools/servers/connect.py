@@ -10,6 +10,11 @@ from tools.kafka.maven import class_path
 from tools.servers import java
 
 
+def class_paths() -> list[str]:
+    """Connect's own, and the converter's."""
+    return [class_path(Path(__file__).with_name(p) / "pom.xml") for p in ("connect", "converter")]
+
+
 @contextmanager
 def serve(
     folder: Path,
@@ -31,9 +36,7 @@ def serve(
     for number, text in enumerate([java.properties_text(worker), *connectors]):
         files.append(folder / f"connect-{number}.properties")
         files[-1].write_text(text)
-    own, converter = (
-        class_path(Path(__file__).with_name(part) / "pom.xml") for part in ("connect", "converter")
-    )
+    own, converter = class_paths()
     main = ["-cp", os.pathsep.join([own, *jars, converter])]
     main.append("org.apache.kafka.connect.cli.ConnectStandalone")
     with java.running(folder / "connect.log", *main, *map(str, files)) as program:

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lakekey_core::audit::{Audit, Options, Partitions, Position};
 use lakekey_core::avro::files::Place;
-use lakekey_core::enrich::Rules;
-use lakekey_core::enrich::{Reason, Rejection};
+use lakekey_core::enrich::{Reason, Rejection, Rules};
 use lakekey_core::route::Routing;
 use lakekey_core::table::hudi::Extensions;
 
@@ -108,7 +107,7 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
             args.partitions
                 .or_else(|| output_partitions(&planned, &source.kafka, &group, runtime.handle())),
         );
-        feed.topics(scan, &registry)?;
+        feed.topics(scan, &registry, &rules)?;
         feed
     } else {
         let topic = config.first_topic();
@@ -228,13 +227,16 @@ impl Feed {
         Ok(())
     }
 
-    fn topics(&mut self, scan: Scan, registry: &Registry) -> Result<(), Error> {
+    fn topics(&mut self, scan: Scan, registry: &Registry, rules: &Rules) -> Result<(), Error> {
         self.progress.set_length(scan.expected().min(self.limit));
         self.progress.set_style(look(
             "{bar:40} {human_pos} of {human_len} records, {eta} left",
         ));
         let mut origins: HashMap<(String, i32), Position> = HashMap::new();
-        let ended = scan.for_each(|record| {
+        let preview = |record: Record<'_>| {
+            registry.preview(rules, &record.message(record.origin(&record.topic())));
+        };
+        let ended = scan.for_each_previewed(preview, |record| {
             if !self.wants_more() {
                 return ControlFlow::Break(Ok(()));
             }

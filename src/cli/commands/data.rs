@@ -23,7 +23,10 @@ pub(super) fn table_for_files(config: &ConfigFile) -> Result<TableConfig, Error>
         let needs = "reader_schema = \"latest\" needs [input] topics and a [registry] to ask";
         let (topic, settings) = (config.first_topic().zip(config.registry().ok()))
             .ok_or_else(|| Error::Usage(format!("{needs}; or give the path of an .avsc file")))?;
-        let (runtime, subject) = (super::runtime()?, registry::value_subject(&topic));
+        let (runtime, subject) = (
+            super::runtime()?,
+            registry::value_subject(settings.framing, &topic),
+        );
         let registry = Registry::new(&settings, runtime.handle().clone()).map_err(Error::Usage)?;
         let (_, schema) = (registry.latest(&subject).map_err(Error::Failed)?)
             .ok_or_else(|| Error::Failed(registry::no_reader_schema(&subject)))?;

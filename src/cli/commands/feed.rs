@@ -45,7 +45,10 @@ impl Feed {
             .ok_or_else(|| Error::Failed(format!("the topic {name} does not exist; create it")))?;
         let schema_id = Registry::new(registry, runtime.clone())
             .map_err(Error::Usage)?
-            .register(&registry::value_subject(name), ORDER_SCHEMA)
+            .register(
+                &registry::value_subject(registry.framing, name),
+                ORDER_SCHEMA,
+            )
             .map_err(Error::Failed)?;
 
         // The input may be on another cluster than the output, or take other credentials.
@@ -63,7 +66,11 @@ impl Feed {
             topic: producer.open(name)?,
             producer,
             partitions,
-            orders: Orders::new(seed, schema_id, fault_share),
+            orders: Orders::new(
+                seed,
+                registry.framing.frame(schema_id, false).prefix(),
+                fault_share,
+            ),
             unacknowledged: 0,
             last_progress: Instant::now(),
             sent: 0,
@@ -166,6 +173,7 @@ fn is_about_connecting(property: &str) -> bool {
         "security.",
         "sasl.",
         "ssl.",
+        "https.",
         "enable.ssl.",
     ]
     .iter()

@@ -65,7 +65,7 @@ const FAULTS: [(Fault, u32); 7] = [
 pub(crate) struct Event {
     /// The order's id, so that the changes to one order stay in sequence.
     pub(crate) key: String,
-    /// The order in Confluent's framing, unless the fault is in the encoding.
+    /// The order in its registry's framing, unless the fault is in the encoding.
     pub(crate) value: Vec<u8>,
     pub(crate) fault: Option<Fault>,
 }
@@ -73,7 +73,7 @@ pub(crate) struct Event {
 /// The generator. The same seed and the same clock readings give the same bytes.
 pub(crate) struct Orders {
     rng: Rng,
-    schema_id: u32,
+    prefix: Vec<u8>,
     fault_share: f64,
     next_id: i64,
     open: VecDeque<Order>,
@@ -81,13 +81,13 @@ pub(crate) struct Orders {
 }
 
 impl Orders {
-    /// `schema_id` is the registry's id for [`ORDER_SCHEMA`]; `fault_share` lies between 0 and 1.
-    pub(crate) fn new(seed: u64, schema_id: u32, fault_share: f64) -> Self {
+    /// `prefix` names [`ORDER_SCHEMA`] in a value; `fault_share` lies between 0 and 1.
+    pub(crate) fn new(seed: u64, prefix: &[u8], fault_share: f64) -> Self {
         let mut rng = Rng::with_seed(seed);
         Self {
             next_id: rng.i64(1..900) * 10_000,
             rng,
-            schema_id,
+            prefix: prefix.into(),
             fault_share,
             open: VecDeque::new(),
             writer: GenericDatumWriter::builder(&SCHEMA)
@@ -165,7 +165,7 @@ impl Orders {
             Fault::NotAvro => {
                 value = format!(r#"{{"id":{key},"country":"{}"}}"#, order.country).into_bytes();
             }
-            Fault::CutShort => value.truncate(value.len() / 2),
+            Fault::CutShort => value.truncate(value.len().midpoint(self.prefix.len())),
             _ => {}
         }
         Event {
@@ -176,8 +176,7 @@ impl Orders {
     }
 
     fn encode(&self, order: &Order) -> Vec<u8> {
-        let mut bytes = vec![0];
-        bytes.extend(self.schema_id.to_be_bytes());
+        let mut bytes = self.prefix.clone();
         self.writer
             .write_value(&mut bytes, order.to_avro())
             .expect("an order fits its schema");
@@ -285,7 +284,7 @@ mod tests {
     const NOW: i64 = 1_772_323_200_000;
 
     fn events(seed: u64, fault_share: f64, count: usize) -> Vec<Event> {
-        let mut orders = Orders::new(seed, 7, fault_share);
+        let mut orders = Orders::new(seed, &[0, 0, 0, 0, 7], fault_share);
         (0..count).map(|_| orders.next(NOW)).collect()
     }
 

@@ -12,6 +12,8 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::handles::{self, Queue};
 use super::record::Record;
+use super::token::Client;
+use crate::kafka::Window;
 use crate::kafka::partition::Partition;
 
 /// Records per read: enough to spread the cost of a clock read, few enough to stay in cache.
@@ -70,18 +72,21 @@ impl Drop for Message {
 pub(in crate::kafka) struct BatchConsumer<C: ConsumerContext> {
     /// The rest of the current batch, last to first.
     batch: Vec<Message>,
+    /// Whether all of the batch has been shown by `look_ahead`.
+    is_previewed: bool,
     forwarded: HashMap<Partition, Queue>,
     records: Queue,
     commits: Queue,
-    client: BaseConsumer<C>,
+    client: Client<BaseConsumer<C>>,
 }
 
 impl<C: ConsumerContext> BatchConsumer<C> {
-    pub fn new(client: BaseConsumer<C>) -> Option<Self> {
+    pub fn new(client: Client<BaseConsumer<C>>) -> Option<Self> {
         // SAFETY: the client is live, and each new queue is ours.
         let queue = || unsafe { Queue::own(sys::rd_kafka_queue_new(client.client().native_ptr())) };
         Some(Self {
             batch: Vec::with_capacity(BATCH),
+            is_previewed: false,
             forwarded: HashMap::new(),
             records: queue()?,
             commits: queue()?,
@@ -125,14 +130,44 @@ impl<C: ConsumerContext> BatchConsumer<C> {
         if !self.batch.is_empty() {
             return;
         }
-        let (queue, millis) = (self.records.ptr(), handles::millis(wait));
-        // SAFETY: the batch is empty, with room for `limit` messages, and `Message` is a pointer.
-        unsafe {
-            let slots = self.batch.as_mut_ptr().cast();
-            let count = sys::rd_kafka_consume_batch_queue(queue, millis, slots, limit);
-            self.batch.set_len(count.try_into().unwrap_or(0));
-        }
+        Self::append(&self.records, &mut self.batch, limit, wait);
         self.batch.reverse();
+        self.is_previewed = false;
+    }
+
+    fn append(queue: &Queue, list: &mut Vec<Message>, limit: usize, wait: Duration) -> usize {
+        list.reserve(limit);
+        // SAFETY: the list has room for `limit` more messages, and `Message` is a pointer.
+        unsafe {
+            let (slots, millis) = (
+                list.spare_capacity_mut().as_mut_ptr(),
+                handles::millis(wait),
+            );
+            let count = sys::rd_kafka_consume_batch_queue(queue.ptr(), millis, slots.cast(), limit);
+            let count = count.try_into().unwrap_or(0);
+            list.set_len(list.len() + count);
+            count
+        }
+    }
+
+    /// Lengthens the batch by what has been fetched, and shows each of its messages once.
+    pub fn look_ahead(&mut self, preview: impl FnMut(&Message)) {
+        /// Few, since one message can be large.
+        const STEP: usize = 16;
+
+        let size = |message: &Message| message.get().len;
+        let (mut window, mut later) = (Window::default(), Vec::new());
+        self.batch.iter().for_each(|held| window.add(size(held)));
+        while !window.is_full()
+            && let count @ 1.. = Self::append(&self.records, &mut later, STEP, Duration::ZERO)
+        {
+            let new = later.iter().rev().take(count);
+            new.for_each(|message| window.add(size(message)));
+        }
+        let is_shown = std::mem::replace(&mut self.is_previewed, true);
+        let held = if is_shown { &[] } else { &self.batch[..] };
+        held.iter().rev().chain(&later).for_each(preview);
+        self.batch.splice(..0, later.into_iter().rev());
     }
 
     pub fn peek(&self) -> Option<&Message> {

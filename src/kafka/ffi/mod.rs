@@ -4,12 +4,16 @@
 //! cannot remove a header, and waits out its whole timeout for delivery reports.
 
 mod consumer;
+mod group;
 mod handles;
 mod producer;
 mod record;
+mod token;
 mod topic_id;
 
 pub(super) use consumer::BatchConsumer;
+pub(super) use group::is_group_empty;
 pub(super) use producer::{ProducerEvent, Report, TokenProducer};
 pub(crate) use record::Record;
+pub(super) use token::{Client, Owner, Subscribers, Token};
 pub(super) use topic_id::topic_id;

@@ -14,6 +14,7 @@ use rdkafka::producer::{BaseProducer, Producer as _, ProducerContext};
 
 use super::handles::{self, Event, Queue};
 use super::record::{Headers, Record};
+use super::token::Client;
 
 struct Topic(NonNull<sys::rd_kafka_topic_t>);
 
@@ -48,11 +49,11 @@ pub(in crate::kafka) struct Report<'a> {
 pub(in crate::kafka) struct TokenProducer<C: ProducerContext> {
     topics: Vec<Topic>,
     events: Queue,
-    client: Arc<BaseProducer<C>>,
+    client: Arc<Client<BaseProducer<C>>>,
 }
 
 impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
-    pub fn new(client: BaseProducer<C>) -> Option<Self> {
+    pub fn new(client: Client<BaseProducer<C>>) -> Option<Self> {
         let native = client.client().native_ptr();
         Some(Self {
             topics: Vec::new(),
@@ -62,7 +63,7 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
         })
     }
 
-    pub fn client(&self) -> &Arc<BaseProducer<C>> {
+    pub fn client(&self) -> &Arc<Client<BaseProducer<C>>> {
         &self.client
     }
 

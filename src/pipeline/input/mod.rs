@@ -11,6 +11,7 @@ mod unreplayed;
 use std::sync::Arc;
 use std::time::Duration;
 
+use lakekey_core::enrich::Message;
 use lakekey_core::table::Origin;
 
 use super::lags::Lags;
@@ -240,6 +241,25 @@ impl<C: Consume> Input<C> {
                 Step::Yield(hold) => return Ok(hold),
             }
         }
+    }
+
+    /// Shows the records that are still to come, as far as they are at hand, each once.
+    pub(super) fn look_ahead(&mut self, mut preview: impl FnMut(&Message<'_>)) {
+        let replay = self.parts.replay.as_ref();
+        self.consumer.look_ahead(|topic, record| {
+            let origin = match replay {
+                Some(replay) => replay.own_origin(record),
+                // Only the topic bears on a schema.
+                None => Some(Origin {
+                    topic,
+                    partition: 0,
+                    offset: record.offset(),
+                }),
+            };
+            if let Some(origin) = origin {
+                preview(&record.message(origin));
+            }
+        });
     }
 
     /// Whether a bounded run has read all that it has to of the owned partitions.

@@ -78,4 +78,10 @@ impl Replay {
         let until = self.before.get(&slot).map(|r| r.until(letter.origin.topic));
         (until <= Some(offset)).then_some(letter.origin)
     }
+
+    /// Where a letter came from, if it is one of ours.
+    pub(super) fn own_origin<'a>(&self, headers: &'a dyn Headers) -> Option<Origin<'a>> {
+        let letter = DeadLetter::read(headers).filter(|letter| letter.is_from(&self.topics))?;
+        Some(letter.origin)
+    }
 }

@@ -174,6 +174,13 @@ impl Consume for Consumer {
         self.batch.pop_front();
     }
 
+    fn look_ahead(&mut self, mut preview: impl FnMut(&str, &Record)) {
+        for (partition, item) in &self.batch {
+            item.iter()
+                .for_each(|record| preview(&partition.topic, record));
+        }
+    }
+
     fn seek(&mut self, targets: &Offsets) -> Result<(), KafkaError> {
         let world = &mut *self.world.borrow_mut();
         trace!(world, "member {} seeks {targets:?}", self.member);

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use lakekey_core::avro::Schema;
-use lakekey_core::enrich::{Lookup, Reason, Rejection, Schemas};
+use lakekey_core::enrich::{Lookup, Named, Reason, Rejection, Schemas};
 use lakekey_core::framing::SchemaRef;
 
 use super::consumer::Consumer;
@@ -35,7 +35,7 @@ const GRACE_TURNS: u32 = 10;
 struct Registry(Shared);
 
 impl Schemas for Registry {
-    fn lookup(&self, _: SchemaRef) -> Lookup<Arc<Schema>> {
+    fn lookup(&self, _: Named<'_>) -> Lookup<Arc<Schema>> {
         static PARSED: LazyLock<Arc<Schema>> =
             LazyLock::new(|| Schema::parse(SCHEMA, &[]).unwrap().into());
         if self.outage().is_none() {
@@ -55,6 +55,12 @@ impl SchemaCache for Registry {
         let world = self.0.borrow();
         (world.time < world.registry_down_until).then(|| "the registry is down".into())
     }
+
+    fn has_doubts(&self) -> bool {
+        false
+    }
+
+    fn foresee(&self, _: Named<'_>) {}
 }
 
 struct Thread {

@@ -1,56 +1,60 @@
 //! Fetches a schema with everything that it refers to, and parses it.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
-use lakekey_core::avro::{MAX_SCHEMA_BYTES, Schema};
+use lakekey_core::avro::References;
 use lakekey_core::framing::SchemaRef;
-use schema_registry_converter::schema_registry_common::{RawRegisteredSchema, RegisteredReference};
+use schema_registry_converter::schema_registry_common::RawRegisteredSchema;
 
 use super::client::{
-    Client, Reply, Request, SCHEMA_NOT_FOUND, SUBJECT_NOT_FOUND, VERSION_NOT_FOUND,
+    Client, Reply, Request, SCHEMA_NOT_FOUND, SUBJECT_NOT_FOUND, Stored, VERSION_NOT_FOUND,
 };
-use crate::registry::source::{Answer, Reference, Text, Version};
+use crate::registry::references::{self, Target};
+use crate::registry::source::{Answer, Link, Version, Wanted};
 
-const MAX_REFERENCES: usize = 1_000;
+pub(super) const NO_SUCH_VERSION: [u32; 3] =
+    [SUBJECT_NOT_FOUND, VERSION_NOT_FOUND, SCHEMA_NOT_FOUND];
 
-/// `None` if the registry has no such schema. An error is the cause of an outage.
-pub(super) async fn by_id(client: &Client, id: SchemaRef) -> Result<Option<Answer>, String> {
-    let kind = match id {
-        SchemaRef::Id(_) => "ids",
-        SchemaRef::Guid(_) => "guids",
-    };
-    let path = ["schemas", kind, &id.to_string()];
-    match client
-        .send(&Request {
-            schema: None,
-            path: &path,
-            query: None,
-            not_found: &[SCHEMA_NOT_FOUND],
-        })
-        .await?
-    {
-        Reply::Found(found) => complete(client, found).await.map(Some),
-        Reply::NotFound | Reply::Refused(_) => Ok(None),
-        Reply::TooLarge => Ok(Some(too_large())),
+/// An id as Java's deserializer writes it in a URL, where the upper half of all ids is negative.
+pub(super) fn in_url(id: SchemaRef) -> String {
+    match id {
+        SchemaRef::Id(number) => number.cast_signed().to_string(),
+        other => other.to_string(),
     }
+}
+
+/// Given the subject, the registry looks for the id in each context that has such a subject.
+pub(super) async fn by_id(client: &Client, wanted: &Wanted) -> Result<Reply<Stored>, String> {
+    let (id, subject) = (in_url(wanted.id), [("subject", &*wanted.subject)]);
+    let (kind, query) = match wanted.id {
+        SchemaRef::Guid(_) => ("guids", &[][..]),
+        _ => ("ids", &subject[..]),
+    };
+    let request = Request {
+        path: &["schemas", kind, &id],
+        query,
+        // No registry has a negative id, and each has its own way to say so.
+        not_found: match id.starts_with('-') {
+            true => &[SCHEMA_NOT_FOUND, 400, 404, 422],
+            false => &[SCHEMA_NOT_FOUND],
+        },
+        may_be_forbidden: true,
+        ..Request::default()
+    };
+    client.send(&request).await
 }
 
 pub(super) async fn by_version(
     client: &Client,
     subject: &str,
-    number: Option<u32>,
+    name: Option<&str>,
 ) -> Result<Option<Version>, String> {
-    let name = number.map_or("latest".into(), |number| number.to_string());
-    match version(client, subject, &name, None).await? {
+    match version(client, subject, name.unwrap_or("latest"), &[]).await? {
         Reply::Found(found) => {
-            let id = found.id;
-            let id =
-                id.ok_or_else(|| format!("the registry gave no id for subject {subject:?}"))?;
-            Ok(Some((id, complete(client, found).await?)))
+            let id = (found.raw.id)
+                .ok_or_else(|| format!("the registry gave no id for subject {subject:?}"))?;
+            Ok(Some((SchemaRef::Id(id), complete(client, found).await?)))
         }
-        Reply::NotFound | Reply::Refused(_) => Ok(None),
-        Reply::TooLarge => Ok(Some((0, too_large()))),
+        Reply::TooLarge => Ok(Some((SchemaRef::Id(0), Answer::too_large()))),
+        _ => Ok(None),
     }
 }
 
@@ -58,99 +62,68 @@ async fn version(
     client: &Client,
     subject: &str,
     version: &str,
-    query: Option<&str>,
-) -> Result<Reply<RawRegisteredSchema>, String> {
-    let path = ["subjects", subject, "versions", version];
-    let not_found = &[SUBJECT_NOT_FOUND, VERSION_NOT_FOUND, SCHEMA_NOT_FOUND];
-    client
-        .send(&Request {
-            schema: None,
-            path: &path,
-            query,
-            not_found,
-        })
-        .await
-}
-
-fn too_large() -> Answer {
-    Answer::Unusable(format!(
-        "with its references it is over the limit of {} MiB",
-        MAX_SCHEMA_BYTES >> 20
-    ))
-}
-
-fn references(found: &mut RawRegisteredSchema) -> Vec<RegisteredReference> {
-    found.references.take().unwrap_or_default()
-}
-
-/// Follows references depth first, fetching each once.
-async fn complete(client: &Client, mut root: RawRegisteredSchema) -> Result<Answer, String> {
-    let unusable = |cause| Ok(Answer::Unusable(cause));
-    if let Some(kind) = root
-        .schema_type
-        .as_ref()
-        .filter(|kind| !kind.eq_ignore_ascii_case("AVRO"))
-    {
-        return unusable(format!("its type is {kind:?}, and only Avro is supported"));
-    }
-    let mut text = Text {
-        schema: root.schema.take().unwrap_or_default(),
-        references: Vec::new(),
+    query: &[(&str, &str)],
+) -> Result<Reply<Stored>, String> {
+    let request = Request {
+        path: &["subjects", subject, "versions", version],
+        query,
+        not_found: &NO_SUCH_VERSION,
+        ..Request::default()
     };
-    let mut seen = HashSet::new();
-    // Each level is a schema on the way from the root, and its references that are still to do.
-    let mut trail = vec![(None, references(&mut root))];
+    client.send(&request).await
+}
 
-    while let Some((_, to_do)) = trail.last_mut() {
-        let Some(reference) = to_do.pop() else {
-            trail.pop();
-            continue;
-        };
-        let next = (reference.subject, reference.version);
-        let (subject, number) = &next;
-        if trail
-            .iter()
-            .any(|(ancestor, _)| ancestor.as_ref() == Some(&next))
-        {
-            return unusable(format!(
-                "its references form a cycle through subject {subject:?} version {number}"
-            ));
-        }
-        if !seen.insert(next.clone()) {
-            continue;
-        }
-        if seen.len() > MAX_REFERENCES {
-            return unusable(format!("it has more than {MAX_REFERENCES} references"));
-        }
-        // Records outlive the soft deletion of the schemas they were written with.
-        let mut found = match version(client, subject, &number.to_string(), Some("deleted=true"))
-            .await?
-        {
-            Reply::Found(found) => found,
-            Reply::TooLarge => return Ok(too_large()),
-            Reply::NotFound | Reply::Refused(_) => {
-                return unusable(format!(
-                    "it refers to subject {subject:?} version {number}, which is not in the registry"
-                ));
-            }
-        };
-        text.references.push(Reference {
+/// The `:.name:` before a subject that is not in the default context.
+fn context_of(subject: &str) -> Option<&str> {
+    let length = subject.strip_prefix(":.")?.find(':')?;
+    Some(&subject[..length + 3])
+}
+
+/// A reference that names no context is in that of the schema which holds it.
+fn links(schema: &mut RawRegisteredSchema, subject: &str) -> Vec<Link> {
+    let references = schema.references.take().unwrap_or_default().into_iter();
+    references
+        .map(|reference| Link {
             name: reference.name,
-            subject: subject.clone(),
-            version: *number,
-            schema: found.schema.take().unwrap_or_default(),
-        });
-        if text.bytes() > MAX_SCHEMA_BYTES {
-            return Ok(too_large());
-        }
-        trail.push((Some(next), references(&mut found)));
-    }
+            group: None,
+            subject: match (context_of(&reference.subject), context_of(subject)) {
+                (None, Some(context)) => format!("{context}{}", reference.subject),
+                _ => reference.subject,
+            },
+            version: reference.version.to_string(),
+        })
+        .collect()
+}
 
-    match Schema::parse(&text.schema, &text.referenced()) {
-        Ok(schema) => Ok(Answer::Found {
-            schema: Arc::new(schema),
-            text,
-        }),
-        Err(error) => unusable(error.to_string()),
+pub(super) async fn complete(client: &Client, stored: Stored) -> Result<Answer, String> {
+    let Stored { mut raw, rule_set } = stored;
+    if let Some(refusal) = Answer::unless_avro(raw.schema_type.as_deref()) {
+        return Ok(refusal);
     }
+    let fetch = |link: Link| async move {
+        // Records outlive the soft deletion of the schemas they were written with.
+        let query = [("deleted", "true")];
+        Ok(
+            match version(client, &link.subject, &link.version, &query).await? {
+                Reply::Found(Stored { mut raw, .. }) => {
+                    let links = links(&mut raw, &link.subject);
+                    Target::Found(raw.schema.unwrap_or_default(), links)
+                }
+                Reply::TooLarge => Target::TooLarge,
+                _ => Target::NotFound,
+            },
+        )
+    };
+    let subject = raw.subject.take().unwrap_or_default();
+    let links = links(&mut raw, &subject);
+    let mut text = match references::follow(raw.schema.unwrap_or_default(), links, fetch).await? {
+        Ok(text) => text,
+        Err(answer) => return Ok(answer),
+    };
+    if (text.references.iter()).any(|each| context_of(&each.link.subject).is_some()) {
+        text.treatment = References::Inlined;
+    }
+    let tagged = raw.metadata.and_then(|metadata| metadata.tags);
+    let encryption = rule_set.map(|rules| rules.encryption(tagged.unwrap_or_default()));
+    Ok(text.parse(encryption.as_ref()))
 }

@@ -1,11 +1,10 @@
 //! Lists a subject's versions, and adds to them.
 
-use lakekey_core::framing::Registered;
-use schema_registry_converter::schema_registry_common::RawRegisteredSchema;
+use lakekey_core::framing::SchemaRef;
 use serde::Deserialize;
 
-use super::client::{Body, Client, Reply, Request, SUBJECT_NOT_FOUND, VERSION_NOT_FOUND};
-use crate::registry::source::{Registration, Text};
+use super::client::{Body, Client, Reply, Request, SUBJECT_NOT_FOUND, Stored, VERSION_NOT_FOUND};
+use crate::registry::source::{Registered, Text};
 
 #[derive(Deserialize)]
 struct Compatibility {
@@ -15,37 +14,39 @@ struct Compatibility {
 impl Body for Compatibility {}
 impl Body for Vec<u32> {}
 
-pub(super) async fn versions(client: &Client, subject: &str) -> Result<Vec<u32>, String> {
+pub(super) async fn versions(client: &Client, subject: &str) -> Result<Vec<String>, String> {
     let request = Request {
         path: &["subjects", subject, "versions"],
-        query: None,
         not_found: &[SUBJECT_NOT_FOUND],
-        schema: None,
+        ..Request::default()
     };
-    match client.send(&request).await? {
-        Reply::Found(numbers) => Ok(numbers),
-        Reply::NotFound | Reply::TooLarge | Reply::Refused(_) => Ok(Vec::new()),
-    }
+    let Reply::Found(mut numbers) = client.send::<Vec<u32>>(&request).await? else {
+        return Ok(Vec::new());
+    };
+    numbers.sort_unstable();
+    Ok(numbers.iter().map(u32::to_string).collect())
 }
 
 pub(super) async fn register(
     client: &Client,
     subject: &str,
     schema: &Text,
-) -> Result<Registration, String> {
+) -> Result<Registered, String> {
     let request = Request {
         path: &["subjects", subject, "versions"],
-        query: None,
-        not_found: &[],
         schema: Some(schema),
+        ..Request::default()
     };
     match client.send(&request).await? {
-        Reply::Found(RawRegisteredSchema {
-            id: Some(id), guid, ..
-        }) => {
-            let guid = guid.and_then(|text| uuid::Uuid::try_parse(&text).ok());
-            let guid = guid.map(uuid::Uuid::into_bytes);
-            Ok(Ok(Registered { id, guid }))
+        Reply::Found(Stored { raw, .. }) => {
+            let guid = raw.guid.and_then(|text| uuid::Uuid::try_parse(&text).ok());
+            let guid = guid.map(|guid| SchemaRef::Guid(guid.into_bytes()));
+            Ok(Ok(raw
+                .id
+                .map(SchemaRef::Id)
+                .into_iter()
+                .chain(guid)
+                .collect()))
         }
         Reply::Refused(why) => Ok(Err(why)),
         _ => Err(format!("the registry gave no id for subject {subject:?}")),
@@ -59,13 +60,13 @@ pub(super) async fn admits(
 ) -> Result<Option<bool>, String> {
     let request = Request {
         path: &["compatibility", "subjects", subject, "versions", "latest"],
-        query: None,
         not_found: &[SUBJECT_NOT_FOUND, VERSION_NOT_FOUND],
         schema: Some(schema),
+        ..Request::default()
     };
     match client.send(&request).await? {
         Reply::Found(Compatibility { is_compatible }) => Ok(Some(is_compatible)),
-        Reply::NotFound | Reply::TooLarge => Ok(None),
         Reply::Refused(why) => Err(format!("the registry would not test it: {why}")),
+        _ => Ok(None),
     }
 }

@@ -1,13 +1,18 @@
 //! The client against scripted servers.
 
+mod contexts;
+mod grace;
 mod lookups;
+mod oauth;
 mod requests;
+mod rights;
 mod server;
 mod tls;
 
 use std::sync::LazyLock;
 
 use lakekey_core::enrich::Reason;
+use lakekey_core::framing::Part;
 use serde_json::json;
 
 use super::*;
@@ -23,7 +28,26 @@ static RUNTIME: LazyLock<tokio::runtime::Runtime> =
 fn settings(url: &str) -> Settings {
     Settings {
         urls: vec![url.to_owned()],
+        not_found_grace: Some(Duration::from_millis(50)),
         ..Settings::default()
+    }
+}
+
+fn in_topic(topic: &str, id: SchemaRef) -> Named<'_> {
+    let part = Part::Value;
+    Named { id, topic, part }
+}
+
+fn of_orders(id: SchemaRef) -> Wanted {
+    let subject = "orders-value".into();
+    Wanted { id, subject }
+}
+
+#[track_caller]
+fn assert_unknown(registry: &Registry, id: u32) {
+    match registry.lookup_within(&of_orders(SchemaRef::Id(id)), REQUEST_TIMEOUT) {
+        Lookup::Rejected(rejection) => assert_eq!(rejection.reason, Reason::UnknownSchema),
+        other => panic!("{other:?}, with outage {:?}", registry.outage()),
     }
 }
 
@@ -67,7 +91,7 @@ fn referring(name: &str, to: &[&str]) -> Response {
 
 #[track_caller]
 fn fields(registry: &Registry, id: SchemaRef) -> Vec<String> {
-    match registry.lookup_within(id, REQUEST_TIMEOUT) {
+    match registry.lookup_within(&of_orders(id), REQUEST_TIMEOUT) {
         Lookup::Ready(schema) => schema.field_names(),
         other => panic!("{other:?}, with outage {:?}", registry.outage()),
     }
@@ -75,7 +99,7 @@ fn fields(registry: &Registry, id: SchemaRef) -> Vec<String> {
 
 #[track_caller]
 fn unusable(server: &Server) -> String {
-    match connect(&settings(&server.url())).lookup_within(ONE, REQUEST_TIMEOUT) {
+    match connect(&settings(&server.url())).lookup_within(&of_orders(ONE), REQUEST_TIMEOUT) {
         Lookup::Rejected(rejection) if rejection.reason == Reason::BadSchema => rejection.message,
         other => panic!("{other:?}"),
     }
@@ -85,7 +109,7 @@ fn unusable(server: &Server) -> String {
 fn outage(registry: &Registry, id: SchemaRef) -> String {
     let started = Instant::now();
     loop {
-        let lookup = registry.lookup_within(id, Duration::from_millis(5));
+        let lookup = registry.lookup_within(&of_orders(id), Duration::from_millis(5));
         assert!(matches!(lookup, Lookup::Pending), "{lookup:?}");
         assert!(
             started.elapsed() < REQUEST_TIMEOUT,

@@ -95,7 +95,7 @@ fn registering_gives_the_id_or_the_reason_for_the_refusal() {
         ),
     });
     let registry = connect(&settings(&server.url()));
-    assert_eq!(registry.register("new", ORDER), Ok(4));
+    assert_eq!(registry.register("new", ORDER), Ok(SchemaRef::Id(4)));
     assert_eq!(
         server.calls()[0].body,
         json!({ "schema": ORDER }).to_string()

@@ -13,6 +13,14 @@ pub(super) struct Call {
     pub target: String,
     pub body: String,
     pub authorization: Option<String>,
+    /// The request line and the headers.
+    pub head: Vec<String>,
+}
+
+impl Call {
+    pub(super) fn path(&self) -> &str {
+        self.target.split('?').next().unwrap()
+    }
 }
 
 pub(super) type Response = (u16, String);
@@ -87,6 +95,7 @@ fn serve(mut stream: impl Read + Write, respond: &impl Fn(Call) -> Response) -> 
         body: std::io::read_to_string(reader.take(length)).ok()?,
         target: head.first()?.split(' ').nth(1)?.to_owned(),
         authorization: header("authorization: ").map(str::to_owned),
+        head: head.clone(),
     });
     let length = body.len();
     let reply = format!(

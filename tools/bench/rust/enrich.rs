@@ -10,7 +10,9 @@ use std::time::Instant;
 use apache_avro::reader::datum::GenericDatumReader;
 
 use lakekey_core::avro::Schema;
-use lakekey_core::enrich::{Encoder, Enricher, Lookup, Message, Rules, Schemas, Settings, Verdict};
+use lakekey_core::enrich::{
+    Encoder, Enricher, Lookup, Message, Named, Rules, Schemas, Settings, Verdict,
+};
 use lakekey_core::framing::SchemaRef;
 use lakekey_core::table::{Origin, hudi};
 use workload::{Generator, Workload};
@@ -50,7 +52,7 @@ fn rules(timestamps: &[(&str, &str)]) -> Rules {
 struct Only(Arc<Schema>);
 
 impl Schemas for Only {
-    fn lookup(&self, _: SchemaRef) -> Lookup<Arc<Schema>> {
+    fn lookup(&self, _: Named<'_>) -> Lookup<Arc<Schema>> {
         Lookup::Ready(self.0.clone())
     }
 

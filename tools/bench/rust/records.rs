@@ -78,7 +78,11 @@ fn main() -> Result<()> {
     let answer = match Command::parse() {
         Command::Schema { workload } => workload.schema(),
         Command::Load { batch, rate } => load(&batch, rate)?,
-        Command::Verify { batch, enriched, keyed } => verify(&batch, enriched, keyed)?,
+        Command::Verify {
+            batch,
+            enriched,
+            keyed,
+        } => verify(&batch, enriched, keyed)?,
         Command::Latency {
             batch,
             input,

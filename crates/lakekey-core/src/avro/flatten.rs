@@ -30,10 +30,19 @@ pub(crate) struct Outline<'a> {
     pub row: String,
 }
 
+/// What a derived schema does about the types of the other's references.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+pub enum References {
+    #[default]
+    Kept,
+    /// It defines them itself.
+    Inlined,
+}
+
 /// `outline` is shown the parsed schema.
 pub(crate) fn flatten<'n>(
     text: &str,
-    references: &[&str],
+    (references, treatment): (&[&str], References),
     outline: impl FnOnce(&Schema) -> Result<Outline<'n>, String>,
 ) -> Result<Derived, String> {
     let documents = parse::documents(text, references).map_err(|error| error.to_string())?;
@@ -48,6 +57,7 @@ pub(crate) fn flatten<'n>(
     let mut copier = Copier {
         definitions: &definitions,
         own_documents: [definition.document, references.len()],
+        treatment,
         written: HashSet::new(),
         references: BTreeSet::new(),
     };
@@ -78,6 +88,7 @@ struct Copier<'d, 'a> {
     definitions: &'d Definitions<'a>,
     /// The row's and the schema's own. The new schema takes their place.
     own_documents: [usize; 2],
+    treatment: References,
     written: HashSet<&'d str>,
     references: BTreeSet<usize>,
 }
@@ -141,7 +152,8 @@ impl<'a> Copier<'_, 'a> {
         let find = |name: &str| self.definitions.get_key_value(name);
         let (name, definition) = (find(&full_name(name, namespace)).or_else(|| find(name)))
             .ok_or_else(|| format!("type {name:?} is not defined"))?;
-        let is_own = self.own_documents.contains(&definition.document);
+        let is_own = self.treatment == References::Inlined
+            || self.own_documents.contains(&definition.document);
         if !is_own {
             self.references.insert(definition.document);
         }

@@ -6,6 +6,7 @@
 mod column_type;
 mod columns;
 mod compile;
+mod encryption;
 mod example;
 pub mod files;
 mod flatten;
@@ -22,7 +23,8 @@ pub mod wire;
 mod tests;
 
 pub(crate) use columns::TimeType;
-pub use flatten::Derived;
+pub use encryption::Encryption;
+pub use flatten::{Derived, References};
 pub(crate) use flatten::{Outline, flatten};
 pub use parse::MAX_SCHEMA_BYTES;
 pub use plan::Plan;

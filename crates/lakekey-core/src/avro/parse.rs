@@ -189,7 +189,7 @@ impl<'a> Parser<'a> {
             None => {}
         }
         let id = self.add(Type::Null);
-        for alias in aliases(json) {
+        for alias in texts(json, "aliases") {
             let alias = self.full_name(alias, split_name(&name).0)?;
             self.name_bytes += name.len();
             self.aliases.insert(alias, name.clone());
@@ -227,10 +227,12 @@ impl<'a> Parser<'a> {
             }
             fields.push(RecordField {
                 name: field_name.to_string(),
-                aliases: aliases(field).map(str::to_owned).collect(),
+                aliases: texts(field, "aliases").map(str::to_owned).collect(),
                 type_id: self.any(kind, namespace)?,
                 default: field.get("default").map(Json::to_static),
                 connect: connect(kind),
+                tags: texts(field, "confluent:tags").map(str::to_owned).collect(),
+                is_encrypted: false,
             });
         }
         Ok(Type::Record { name, fields })
@@ -300,8 +302,8 @@ fn required<'a>(json: &'a Json<'a>, owner: &str, member: &str) -> Result<&'a Jso
         .ok_or_else(|| SchemaError(format!("{owner} has no {member:?}")))
 }
 
-fn aliases<'a>(json: &'a Json<'_>) -> impl Iterator<Item = &'a str> {
-    (json.get("aliases").into_iter().flat_map(Json::items)).filter_map(Json::as_str)
+fn texts<'a>(json: &'a Json<'_>, member: &str) -> impl Iterator<Item = &'a str> {
+    (json.get(member).into_iter().flat_map(Json::items)).filter_map(Json::as_str)
 }
 
 fn connect(kind: &Json<'_>) -> Option<Box<Connect>> {

@@ -13,6 +13,7 @@ pub struct Schema {
     pub(super) root: TypeId,
     /// The full name of the type that each alias stands for.
     pub(super) aliases: HashMap<String, String>,
+    pub(super) is_wholly_encrypted: bool,
     zero_sized: Vec<bool>,
 }
 
@@ -55,6 +56,9 @@ pub struct RecordField {
     /// Unchecked, since registries hold schemas whose defaults do not fit their types.
     pub(crate) default: Option<Json<'static>>,
     pub(crate) connect: Option<Box<Connect>>,
+    /// What Confluent's rules choose fields by.
+    pub(super) tags: Vec<String>,
+    pub(super) is_encrypted: bool,
 }
 
 /// What Kafka Connect's converters note on a field's type.
@@ -145,6 +149,7 @@ impl Schema {
             types,
             root,
             aliases,
+            is_wholly_encrypted: false,
             zero_sized,
         }
     }

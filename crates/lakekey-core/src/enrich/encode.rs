@@ -6,7 +6,7 @@ use super::{
     Enriched, Message, OutputKey, OutputTimestamp, Rejection, Rules, Settings, dead_letter,
 };
 use crate::avro::wire;
-use crate::framing::{self, Frame, Registered, SCHEMA_ID_HEADER};
+use crate::framing::{Frame, Framing, Part, SchemaRef};
 use crate::route::Router;
 use crate::table::event_time::BAD_TIMESTAMP_HEADER;
 
@@ -24,9 +24,10 @@ pub struct OutputRecord<'a> {
 }
 
 /// The input offset that a keyed row holds.
-pub fn offset_in_keyed_row(message: &Message<'_>) -> Option<i64> {
-    let (_, datum) =
-        framing::unframe(message.value?, message.headers.last(SCHEMA_ID_HEADER)).ok()?;
+pub fn offset_in_keyed_row(framing: Framing, message: &Message<'_>) -> Option<i64> {
+    let framed = (framing.unframe(message.value?, message.headers, Part::Value)).ok()?;
+    let mut space = Vec::new();
+    let datum = framed.body.datum(&mut space).ok()?;
     let after_path = wire::skip_sized(datum).and_then(wire::skip_sized).ok()?;
     Some(wire::long(after_path).ok()?.0)
 }
@@ -51,7 +52,10 @@ impl Encoder {
             settings.partition_path_header.clone(),
             BAD_TIMESTAMP_HEADER.into(),
         ];
-        own_headers.extend(settings.keyed.is_some().then(|| SCHEMA_ID_HEADER.into()));
+        if settings.keyed.is_some() {
+            let of_schema = settings.framing.value_headers().iter();
+            own_headers.extend(of_schema.map(|name| CString::from(*name)));
+        }
         Self {
             router: rules.router(),
             own_headers,
@@ -77,7 +81,7 @@ impl Encoder {
         message: &Message<'a>,
         enriched: Enriched<'a>,
         partitions: u32,
-        schema: Option<Registered>,
+        schema: Option<SchemaRef>,
     ) -> OutputRecord<'a> {
         let value = match (enriched, schema) {
             (
@@ -88,7 +92,9 @@ impl Encoder {
                 },
                 Some(schema),
             ) => {
-                self.frame = Frame::like(message.headers.last(SCHEMA_ID_HEADER), schema);
+                let (framing, input) = (self.settings.framing, message.value.unwrap_or_default());
+                let input = framing.unframe(input, message.headers, Part::Value);
+                self.frame = framing.frame(schema, input.is_ok_and(|own| own.is_id_in_header));
                 let value = &mut self.keyed_value;
                 value.clear();
                 value.extend_from_slice(self.frame.prefix());
@@ -135,7 +141,7 @@ impl Encoder {
                 Some(&*settings.record_key_header).zip(record_key.map(str::as_bytes)),
                 Some(&*settings.partition_path_header).zip(path.map(str::as_bytes)),
                 Some(BAD_TIMESTAMP_HEADER).zip(bad_timestamp.map(str::as_bytes)),
-                Some(SCHEMA_ID_HEADER).zip(self.frame.header()),
+                self.frame.header(),
                 None,
             ],
         }

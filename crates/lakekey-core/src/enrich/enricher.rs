@@ -8,12 +8,13 @@ use lru::LruCache;
 use super::keyed::CutterSpace;
 use super::prepared::Prepared;
 use super::reader::{Event, Workspace};
+use super::topic_numbers::TopicNumbers;
 use super::{
-    DropReason, Enriched, Lookup, Message, OutputKey, ReaderSchema, Reason, Rejection, Rules,
-    Schemas, Tombstones, Verdict, Version,
+    DropReason, Enriched, Lookup, Message, Named, OutputKey, ReaderSchema, Reason, Rejection,
+    Rules, Schemas, Tombstones, Verdict, Version,
 };
 use crate::avro::{Resolved, Schema};
-use crate::framing::{self, KEY_SCHEMA_ID_HEADER, SCHEMA_ID_HEADER, SchemaRef};
+use crate::framing::{Body, Part, SchemaRef};
 use crate::route::Routing;
 use crate::table::hudi::Generator;
 use crate::table::{Keys, Origin};
@@ -33,9 +34,9 @@ pub struct SchemaFinding {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum ReaderKey {
-    /// With the number of its topic, where that decides the reader's schema.
+    /// With the number of its topic.
     Value(SchemaRef, usize),
-    Key(SchemaRef),
+    Key(SchemaRef, usize),
     /// The address of a file's schema.
     File(usize),
 }
@@ -44,10 +45,10 @@ enum ReaderKey {
 pub struct Enricher {
     rules: Rules,
     readers: LruCache<ReaderKey, Prepared, foldhash::fast::RandomState>,
-    /// The topics that have been met, if each is read with its newest schema.
-    topics: Vec<String>,
+    topics: TopicNumbers,
     findings: Vec<SchemaFinding>,
     work: Workspace,
+    inflated: Vec<u8>,
     resolved: Resolved,
     cut: CutterSpace,
 }
@@ -59,7 +60,8 @@ impl Enricher {
         Self {
             rules,
             readers,
-            topics: Vec::new(),
+            topics: TopicNumbers::default(),
+            inflated: Vec::new(),
             findings: Vec::new(),
             work: Workspace::default(),
             resolved: Resolved::default(),
@@ -77,27 +79,37 @@ impl Enricher {
         let Some(value) = message.value else {
             return self.tombstone(message, schemas, now_ms);
         };
-        match framing::unframe(value, message.headers.last(SCHEMA_ID_HEADER)) {
-            Ok((id, datum)) => {
-                let (origin, key) = (message.origin, self.value_key(id, message.origin.topic));
-                let newest = || schemas.newest(origin.topic, id);
-                let is_latest = matches!(self.rules.settings().reader_schema, ReaderSchema::Latest);
-                if is_latest {
-                    self.forget_if_outdated(key, newest, now_ms);
-                }
-                let prepare = |rules: &Rules| {
-                    let writer = ready(schemas.lookup(id))?;
-                    if !is_latest {
-                        return Ok(rules.prepare(&writer));
-                    }
-                    let reader = newest().ok_or(Verdict::Pending)?;
-                    Ok(Prepared::for_values(rules, &writer, Some(&reader)))
-                };
-                self.row(key, prepare, datum, origin, now_ms)
+        let (framing, origin) = (self.rules.settings().framing, message.origin);
+        let framed = match framing.unframe(value, message.headers, Part::Value) {
+            Ok(framed) => framed,
+            Err(error) if value.is_empty() => {
+                return Rejection::new(Reason::EmptyValue, error).into();
             }
-            Err(error) if value.is_empty() => Rejection::new(Reason::EmptyValue, error).into(),
-            Err(error) => Rejection::new(Reason::BadFraming, error).into(),
+            Err(error) => return Rejection::new(Reason::BadFraming, error).into(),
+        };
+        let (id, topic) = (framed.id, origin.topic);
+        let key = ReaderKey::Value(id, self.topics.of(topic));
+        let newest = || schemas.newest(topic, id);
+        let is_latest = matches!(self.rules.settings().reader_schema, ReaderSchema::Latest);
+        if is_latest {
+            self.forget_if_outdated(key, newest, now_ms);
         }
+        let prepare = |rules: &Rules| {
+            let part = Part::Value;
+            let mut lookup = schemas.lookup(Named { id, topic, part });
+            if let Lookup::Rejected(rejection) = &mut lookup
+                && let Some(doubt) = framing.doubt(&framed, message.headers)
+            {
+                rejection.message = format!("{}: {doubt}", rejection.message);
+            }
+            let writer = ready(lookup)?;
+            if !is_latest {
+                return Ok(rules.prepare(&writer));
+            }
+            let reader = newest().ok_or(Verdict::Pending)?;
+            Ok(Prepared::for_values(rules, &writer, Some(&reader)))
+        };
+        self.row(key, prepare, framed.body, origin, now_ms)
     }
 
     /// The verdict on a record of a file, which comes with its schema and is never pending.
@@ -112,7 +124,7 @@ impl Enricher {
         self.row(
             key,
             |rules| Ok(rules.prepare(schema)),
-            datum,
+            Body::Plain(datum),
             origin,
             now_ms,
         )
@@ -120,30 +132,23 @@ impl Enricher {
 
     /// What a message that was just processed is to the merge, if it holds a row.
     pub fn version(&mut self, message: &Message<'_>) -> Option<Version> {
-        let header = message.headers.last(SCHEMA_ID_HEADER);
-        let (id, datum) = framing::unframe(message.value?, header).ok()?;
-        let key = self.value_key(id, message.origin.topic);
+        let framing = self.rules.settings().framing;
+        let framed = (framing.unframe(message.value?, message.headers, Part::Value)).ok()?;
+        let key = ReaderKey::Value(framed.id, self.topics.of(message.origin.topic));
         let prepared = self.readers.get(&key)?;
+        let datum = framed.body.datum(&mut self.inflated).ok()?;
         let datum = prepared.resolve(datum, &mut self.resolved).ok()?;
         prepared.reader.version(&self.rules, datum, &mut self.work)
+    }
+
+    /// See [`super::Settings::schema_of`].
+    pub fn schema_of<'a>(&self, message: &Message<'a>) -> Option<Named<'a>> {
+        self.rules.settings().schema_of(message)
     }
 
     /// The findings on the schemas that were first met since the last call.
     pub fn take_findings(&mut self) -> Vec<SchemaFinding> {
         std::mem::take(&mut self.findings)
-    }
-
-    #[inline]
-    fn value_key(&mut self, id: SchemaRef, topic: &str) -> ReaderKey {
-        if !matches!(self.rules.settings().reader_schema, ReaderSchema::Latest) {
-            return ReaderKey::Value(id, 0);
-        }
-        let known = self.topics.iter().position(|known| known == topic);
-        let number = known.unwrap_or_else(|| {
-            self.topics.push(topic.into());
-            self.topics.len() - 1
-        });
-        ReaderKey::Value(id, number)
     }
 
     fn forget_if_outdated(
@@ -165,7 +170,7 @@ impl Enricher {
         &'a mut self,
         key: ReaderKey,
         prepare: impl FnOnce(&Rules) -> Result<Prepared, Verdict<'static>>,
-        written: &'a [u8],
+        body: Body<'a>,
         origin: Origin<'_>,
         now_ms: i64,
     ) -> Verdict<'a> {
@@ -174,6 +179,13 @@ impl Enricher {
         let prepared = match self.readers.try_get_or_insert(key, prepare) {
             Ok(prepared) => prepared,
             Err(verdict) => return verdict,
+        };
+        if let Some(why) = &prepared.encrypted {
+            return Rejection::new(Reason::EncryptedField, why).into();
+        }
+        let written = match body.datum(&mut self.inflated) {
+            Ok(written) => written,
+            Err(error) => return Rejection::new(Reason::BadFraming, error).into(),
         };
         let (reader, datum) = match prepared.resolve(written, &mut self.resolved) {
             Ok(datum) => (&prepared.reader, datum),
@@ -194,7 +206,7 @@ impl Enricher {
             body: body.as_ref().ok().copied().flatten(),
         };
         // A Kafka key is read for its record key alone.
-        if matches!(key, ReaderKey::Key(_)) {
+        if matches!(key, ReaderKey::Key(..)) {
             return Verdict::Forward(row);
         }
         let (generator, policy) = (rules.generator(), &rules.settings().policy);
@@ -258,13 +270,16 @@ impl Enricher {
         let Some(key) = message.key else {
             return reject("the tombstone has no key to be routed by");
         };
-        let Ok((id, datum)) = framing::unframe(key, message.headers.last(KEY_SCHEMA_ID_HEADER))
-        else {
+        let Ok(framed) = settings.framing.unframe(key, message.headers, Part::Key) else {
             return forward(key, false);
         };
-        let prepare =
-            |rules: &Rules| Ok(Prepared::for_kafka_keys(rules, &ready(schemas.lookup(id))?));
-        match self.row(ReaderKey::Key(id), prepare, datum, message.origin, now_ms) {
+        let (id, topic, part) = (framed.id, message.origin.topic, Part::Key);
+        let prepare = |rules: &Rules| {
+            let writer = ready(schemas.lookup(Named { id, topic, part }))?;
+            Ok(Prepared::for_kafka_keys(rules, &writer))
+        };
+        let reader = ReaderKey::Key(id, self.topics.of(topic));
+        match self.row(reader, prepare, framed.body, message.origin, now_ms) {
             Verdict::Forward(Enriched::Row { keys, .. }) => {
                 forward(keys.record_key.as_bytes(), true)
             }
@@ -299,7 +314,7 @@ fn check_keyed_path(is_keyed: bool, generator: &Generator, keys: &Keys) -> Resul
 #[cold]
 fn review(rules: &Rules, key: ReaderKey, prepared: &Prepared, findings: &mut Vec<SchemaFinding>) {
     let id = match key {
-        ReaderKey::Key(_) => return,
+        ReaderKey::Key(..) => return,
         ReaderKey::Value(id, _) => Some(id),
         ReaderKey::File(_) => None,
     };

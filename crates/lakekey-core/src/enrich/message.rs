@@ -1,11 +1,10 @@
 //! What the enricher is given: a Kafka message, and a way to look up its schema.
 
-use std::ffi::CStr;
 use std::sync::Arc;
 
 use super::Rejection;
 use crate::avro::Schema;
-use crate::framing::SchemaRef;
+use crate::framing::{Headers, Part, SchemaRef};
 use crate::table::Origin;
 
 /// A Kafka record, borrowed from whoever read it.
@@ -20,17 +19,12 @@ pub struct Message<'a> {
     pub headers: &'a dyn Headers,
 }
 
-/// The headers of a message.
-pub trait Headers {
-    /// The last header of that name, unless its value is null.
-    fn last(&self, name: &CStr) -> Option<&[u8]>;
-}
-
-impl<N: AsRef<CStr>, V: AsRef<[u8]>> Headers for Vec<(N, V)> {
-    fn last(&self, name: &CStr) -> Option<&[u8]> {
-        let (_, value) = self.iter().rfind(|(known, _)| known.as_ref() == name)?;
-        Some(value.as_ref())
-    }
+/// A schema that a message names. The same id can mean another schema in another topic.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Named<'a> {
+    pub id: SchemaRef,
+    pub topic: &'a str,
+    pub part: Part,
 }
 
 /// The answer of anything that a record has to wait for.
@@ -45,7 +39,7 @@ pub enum Lookup<T> {
 
 /// Finds writers' schemas, without waiting for more than a moment.
 pub trait Schemas {
-    fn lookup(&self, id: SchemaRef) -> Lookup<Arc<Schema>>;
+    fn lookup(&self, schema: Named<'_>) -> Lookup<Arc<Schema>>;
 
     /// The newest schema of a topic's values, as of a time when `writer` was known. It is the same
     /// `Arc` for as long as it is the newest. `None` while there is no answer.

@@ -5,6 +5,7 @@ pub mod dead_letter;
 mod debezium;
 mod deletes;
 mod encode;
+mod encrypted;
 mod enricher;
 mod keyed;
 mod message;
@@ -20,13 +21,15 @@ mod stand_in;
 pub mod superseded;
 #[cfg(test)]
 mod tests;
+mod topic_numbers;
 mod verdict;
 
+pub use crate::framing::Headers;
 pub(crate) use debezium::locate;
 pub use encode::{Encoder, OutputRecord, offset_in_keyed_row};
 pub use enricher::{Enricher, SchemaFinding};
 pub use keyed::{KeyedBody, KeyedForm};
-pub use message::{Headers, Lookup, Message, Schemas};
+pub use message::{Lookup, Message, Named, Schemas};
 pub use ordering::Version;
 pub(crate) use policy::NULL_ITEM_ADVICE;
 pub use policy::{NullInArray, NullPartition, OnBad, Policy, UnsafePaths};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::keyed::{CutterSpace, KeyedBody, RowCutter};
 use super::reader::{Form, Reader};
-use super::{Reason, Rejection, Rules, Unwrap, debezium};
+use super::{Reason, Rejection, Rules, Unwrap, debezium, encrypted};
 use crate::avro::{Resolution, Resolved, Schema};
 use crate::table::hudi::Finding;
 
@@ -16,6 +16,8 @@ pub(super) struct Prepared {
     resolution: Option<Resolution>,
     /// Set if the output holds keyed rows.
     cutter: Option<Result<RowCutter, String>>,
+    /// Set if a field of the key or the path is ciphertext.
+    pub encrypted: Option<String>,
     /// When to ask again whether the reader's schema is still the newest.
     pub recheck_at_ms: i64,
 }
@@ -30,9 +32,11 @@ impl Prepared {
         let settings = rules.settings();
         let has_rows = settings.unwrap != Unwrap::Debezium || !debezium::is_heartbeat(writer);
         let reader = reader.filter(|_| has_rows);
+        let own = Reader::new(rules, reader.unwrap_or(writer));
         Self {
             _writer: writer.clone(),
-            reader: Reader::new(rules, reader.unwrap_or(writer)),
+            encrypted: encrypted::objection(rules, writer, &own),
+            reader: own,
             resolution: reader.map(|reader| Resolution::new(writer, reader)),
             cutter: (settings.keyed_form().filter(|_| has_rows))
                 .map(|form| RowCutter::new(&form, writer)),
@@ -41,9 +45,11 @@ impl Prepared {
     }
 
     pub(super) fn for_kafka_keys(rules: &Rules, writer: &Arc<Schema>) -> Self {
+        let reader = Reader::flat(rules, writer);
         Self {
             _writer: writer.clone(),
-            reader: Reader::flat(rules, writer),
+            encrypted: encrypted::objection(rules, writer, &reader),
+            reader,
             resolution: None,
             cutter: None,
             recheck_at_ms: i64::MAX,
@@ -91,7 +97,11 @@ impl Prepared {
             fatal: false,
             message: format!("the reader schema cannot read all that this schema allows: {why}"),
         }));
-        if let Some(Err(why)) = &self.cutter {
+        let uncut = self
+            .cutter
+            .as_ref()
+            .and_then(|cutter| cutter.as_ref().err());
+        for why in self.encrypted.iter().chain(uncut) {
             findings.push(Finding {
                 fatal: true,
                 message: why.clone(),

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{KeyedForm, Policy};
+use super::{KeyedForm, Message, Named, Policy};
 use crate::avro::Schema;
+use crate::framing::{Framing, Part};
 use crate::route::{Routing, Template};
 use crate::table::hudi::KeyedFields;
 
@@ -17,6 +18,7 @@ const DAY_MS: i64 = 24 * 3600 * 1000;
 /// The user's choices. [`Default`] gives what the manual promises for a key that is left out.
 #[derive(Debug, Clone)]
 pub struct Settings {
+    pub framing: Framing,
     pub unwrap: Unwrap,
     pub reader_schema: ReaderSchema,
     pub tombstones: Tombstones,
@@ -39,6 +41,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            framing: Framing::default(),
             unwrap: Unwrap::default(),
             reader_schema: ReaderSchema::default(),
             tombstones: Tombstones::default(),
@@ -58,6 +61,18 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The schema that judging a message may need: its value's, or a tombstone's Kafka key's.
+    pub fn schema_of<'a>(&self, message: &Message<'a>) -> Option<Named<'a>> {
+        let (bytes, part) = match (message.value, self.tombstones) {
+            (Some(value), _) => (value, Part::Value),
+            (None, Tombstones::Forward) => (message.key?, Part::Key),
+            (None, _) => return None,
+        };
+        let id = self.framing.unframe(bytes, message.headers, part).ok()?.id;
+        let topic = message.origin.topic;
+        Some(Named { id, topic, part })
+    }
+
     pub fn keyed_form(&self) -> Option<KeyedForm> {
         self.keyed.clone().map(|fields| KeyedForm {
             fields,

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::avro::Schema;
-use crate::framing::{Registered, SchemaRef};
+use crate::framing::SchemaRef;
 use crate::route::Routing;
 use crate::table::{Origin, hudi};
 
@@ -52,8 +52,8 @@ fn rules(path: &str, more: &[(&str, &str)], settings: Settings) -> Rules {
 struct OneSchema;
 
 impl Schemas for OneSchema {
-    fn lookup(&self, id: SchemaRef) -> Lookup<Arc<Schema>> {
-        match id {
+    fn lookup(&self, named: Named<'_>) -> Lookup<Arc<Schema>> {
+        match named.id {
             SchemaRef::Id(1) => Lookup::Ready(schema()),
             _ => Lookup::Pending,
         }
@@ -132,7 +132,7 @@ fn a_keyed_row_allocates_nothing_once_warm_under_any_reader_schema() {
     struct Envelopes(Arc<Schema>);
 
     impl Schemas for Envelopes {
-        fn lookup(&self, _: SchemaRef) -> Lookup<Arc<Schema>> {
+        fn lookup(&self, _: Named<'_>) -> Lookup<Arc<Schema>> {
             Lookup::Ready(self.0.clone())
         }
 
@@ -164,7 +164,7 @@ fn a_keyed_row_allocates_nothing_once_warm_under_any_reader_schema() {
             for value in &values {
                 let message = message(None, Some(value));
                 let enriched = enricher.process(&message, &schemas, 0).output().unwrap();
-                let schema = Some(Registered { id: 9, guid: None });
+                let schema = Some(SchemaRef::Id(9));
                 let value = encoder
                     .output(&message, enriched, 12, schema)
                     .value

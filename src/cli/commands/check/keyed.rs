@@ -2,14 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use lakekey_core::enrich::{OFFSET_ADVICE, Rules, offset_in_keyed_row};
+use lakekey_core::enrich::{Named, OFFSET_ADVICE, Rules, offset_in_keyed_row};
+use lakekey_core::framing::{Framing, Part};
 use lakekey_core::text::grouped;
 
 use super::Checklist;
 use crate::config::TopicsConfig;
 use crate::error::Error;
 use crate::kafka::{Cluster, InputRecord, KafkaError, Partition, REQUEST_TIMEOUT, Scan};
-use crate::registry::{KeyedSchemas, Prospect, Registry, value_subject};
+use crate::registry::{KeyedSchemas, Prospect, Registry};
 
 /// About how many of the output's newest records are read.
 const SAMPLE: i64 = 100;
@@ -24,7 +25,10 @@ pub(super) fn check_subject(
     let Some(form) = rules.settings().keyed_form() else {
         return;
     };
-    let (output, subject) = (&topics.output.topic, value_subject(&topics.output.topic));
+    let (output, subject) = (
+        &topics.output.topic,
+        registry.value_subject(&topics.output.topic),
+    );
     if rules.settings().template.is_some() {
         return list.skip(
             "keyed rows",
@@ -34,12 +38,14 @@ pub(super) fn check_subject(
     let schemas = KeyedSchemas::new(registry, form, &topics.inputs);
     for input in &topics.inputs {
         // A failure here has been listed already.
-        let Ok(Some((id, _))) = registry.latest(&value_subject(input)) else {
+        let Ok(Some((id, _))) = registry.latest(&registry.value_subject(input)) else {
             continue;
         };
-        match schemas.prospect(output, id) {
+        let (topic, part) = (input.as_str(), Part::Value);
+        match schemas.prospect(output, Named { id, topic, part }) {
             Ok(Prospect::NewSubject) => list.pass("keyed rows", &format!("the first run registers {subject}")),
             Ok(Prospect::Compatible) => list.pass("keyed rows", &format!("{subject} takes the rows of schema {id}")),
+            Ok(Prospect::Untested) => list.skip("keyed rows", &format!("this registry cannot try a schema against {subject}")),
             Ok(Prospect::Incompatible) => list.fail(
                 "keyed rows",
                 Error::Failed(format!(
@@ -55,13 +61,13 @@ pub(super) fn check_subject(
 /// Says when the column `field` does not order a key's events. The sample of records says more.
 pub(super) fn check_offsets(
     list: &mut Checklist,
-    field: &str,
+    (field, framing): (&str, Framing),
     topics: &TopicsConfig,
     [input, output]: [&Cluster; 2],
     group: &str,
 ) {
     let highest = highest_offset(input, &topics.inputs);
-    let written = highest_written(output, &topics.output.topic, group);
+    let written = highest_written(output, &topics.output.topic, group, framing);
     let fault = match (highest, written) {
         (Ok(highest), Ok(Some(written))) if written > highest => format!(
             "the output holds {field} {}, which the input has not reached, so it was written from \
@@ -92,12 +98,20 @@ fn highest_offset(cluster: &Cluster, topics: &[String]) -> Result<i64, KafkaErro
     Ok(ends.values().max().map_or(i64::MAX, |end| end - 1))
 }
 
-fn highest_written(cluster: &Cluster, topic: &str, group: &str) -> Result<Option<i64>, KafkaError> {
+fn highest_written(
+    cluster: &Cluster,
+    topic: &str,
+    group: &str,
+    framing: Framing,
+) -> Result<Option<i64>, KafkaError> {
     let mut scan = Scan::of_topics(cluster, &[topic.into()], group)?;
     scan.keep_newest(SAMPLE);
     let mut highest = None;
     scan.for_each(|record| {
-        highest = highest.max(offset_in_keyed_row(&record.message(record.origin(topic))));
+        highest = highest.max(offset_in_keyed_row(
+            framing,
+            &record.message(record.origin(topic)),
+        ));
         ControlFlow::<()>::Continue(())
     })?;
     Ok(highest)

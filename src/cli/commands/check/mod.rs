@@ -1,5 +1,6 @@
 //! `lakekey check`: everything that can be known before the first write.
 
+mod framing;
 mod keyed;
 mod list;
 mod records;
@@ -42,6 +43,11 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
         list.pass("configuration", "valid");
     }
     let rules = check_rules(&mut list, config.table());
+    if let Ok(topics) = config.topics() {
+        for advice in (topics.kafka).event_hubs_advice(topics.contract_topic.as_deref()) {
+            list.warn("cluster", &advice);
+        }
+    }
     let Some(topics) = config.topics().ok().filter(|_| !args.offline) else {
         let why = if args.offline {
             "--offline"
@@ -79,8 +85,18 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
         if !list.has_failed("registry") {
             streamer::check(&mut list, config.table(), &topics, &registry);
         }
+        let connect = |side| Cluster::connect(&topics.kafka, side, runtime.handle());
+        if list.has_failed("registry") && !list.has_failed("brokers") {
+            let framing = config.table().enrich.framing;
+            framing::check(
+                &mut list,
+                &connect(Side::Input)?,
+                &topics.inputs,
+                &group,
+                framing,
+            );
+        }
         if let Some(rules) = rules.filter(|_| is_reachable) {
-            let connect = |side| Cluster::connect(&topics.kafka, side, runtime.handle());
             let source = records::Source {
                 cluster: &connect(Side::Input)?,
                 registry: &registry,
@@ -94,7 +110,13 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
             }
             if let Some(field) = rules.offset_ordering() {
                 let clusters = [source.cluster, &connect(Side::Output)?];
-                keyed::check_offsets(&mut list, field, &topics, clusters, &group);
+                keyed::check_offsets(
+                    &mut list,
+                    (field, rules.settings().framing),
+                    &topics,
+                    clusters,
+                    &group,
+                );
             }
         }
     }

@@ -6,12 +6,13 @@ use std::ops::ControlFlow;
 use std::task::Poll;
 
 use lakekey_core::enrich::{Enricher, Message, OFFSET_ADVICE, Reason, Rejection, Rules, Verdict};
+use lakekey_core::framing::Framing;
 use lakekey_core::text::{counted, grouped, printable};
 
 use super::Checklist;
 use crate::config::TableConfig;
 use crate::error::Error;
-use crate::kafka::{Cluster, InputRecord, REQUEST_TIMEOUT, Scan};
+use crate::kafka::{Cluster, InputRecord, REQUEST_TIMEOUT, Record, Scan};
 use crate::registry::Registry;
 use crate::time;
 
@@ -138,16 +139,22 @@ impl Source<'_> {
             return;
         };
         let mut text = tally.describe(topic);
+        let rival = self.other_kind_of_id(topic, config, &tally);
         if tally.total() == 0 {
             let why = format!("{topic} has no record to try, so the settings are unproved");
             list.skip("records", &why);
         } else if tally.is_mostly_rejected() {
             text.extend(self.tried_fix(topic, config, &tally));
+            text.extend(rival.as_ref().map(|rival| format!("\n{rival}")));
             list.fail("records", Error::Failed(text));
         } else if tally.rejected.is_empty() {
             list.pass("records", &text);
         } else {
             list.warn("records", &text);
+        }
+        if let Some(rival) = rival.filter(|_| !tally.is_mostly_rejected()) {
+            let advice = "with other keys; it must be the producer's apicurio.registry.use-id";
+            list.warn("records", &format!("{rival}, {advice}"));
         }
         if let Some((field, why)) = rules.offset_ordering().zip(tally.scattering()) {
             let harm = format!("so {field} can let an older event win");
@@ -163,7 +170,10 @@ impl Source<'_> {
         scan.keep_newest(SAMPLE);
         let (mut enricher, mut tally) = (Enricher::new(rules.clone()), Tally::default());
         let (now_ms, is_global) = (time::now_ms(), rules.generator().is_global());
-        let failure = scan.for_each(|record| {
+        let preview = |record: Record<'_>| {
+            (self.registry).preview(rules, &record.message(record.origin(topic)));
+        };
+        let failure = scan.for_each_previewed(preview, |record| {
             let message = record.message(record.origin(topic));
             let judge = || {
                 tally.note(
@@ -179,6 +189,23 @@ impl Source<'_> {
             .map_or_else(ControlFlow::Break, ControlFlow::Continue)
         })?;
         failure.map_or(Ok(tally), Err)
+    }
+
+    /// Apicurio's prefix does not say what kind of id it holds, so the other kind is tried too.
+    fn other_kind_of_id(&self, topic: &str, config: &TableConfig, tally: &Tally) -> Option<String> {
+        let mut config = config.clone();
+        let Framing::Apicurio(form) = &mut config.enrich.framing else {
+            return None;
+        };
+        form.use_id = form.use_id.other();
+        let setting = form.use_id.as_str();
+        let trial = self.sample(topic, &config.rules().ok()?).ok()?;
+        let (delivered, total) = (grouped(trial.delivered), grouped(trial.total()));
+        (!trial.is_mostly_rejected() && trial.homes != tally.homes).then(|| {
+            format!(
+                "with [registry] use_id = \"{setting}\", {delivered} of {total} would be delivered"
+            )
+        })
     }
 
     /// The commonest suggestion, if with it most of the sample would be delivered.

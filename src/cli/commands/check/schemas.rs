@@ -34,7 +34,7 @@ pub(super) fn check(
 ) {
     let mut sample = None;
     for (index, topic) in inputs.iter().enumerate() {
-        let subject = registry::value_subject(topic);
+        let subject = registry.value_subject(topic);
         let remedy = |why| {
             Error::Failed(format!(
                 "{why}\ncheck the url and the credentials under [registry]"

@@ -1,11 +1,12 @@
 //! What Hudi Streamer could not read.
 
+use lakekey_core::framing::Framing;
 use lakekey_core::table::hudi::Writer;
 
 use super::Checklist;
 use crate::config::{Guarantee, STREAMER_AND_TRANSACTIONS, TableConfig, TopicsConfig};
 use crate::error::Error;
-use crate::registry::{Registry, value_subject};
+use crate::registry::Registry;
 
 /// Streamer's options begin with either.
 const PREFIXES: [&str; 2] = ["hoodie.streamer.", "hoodie.deltastreamer."];
@@ -36,6 +37,11 @@ pub(super) fn check(
             "the options are Streamer's, and {STREAMER_AND_TRANSACTIONS}"
         ));
     }
+    if table.enrich.framing != Framing::Confluent {
+        let why = "Streamer's stock sources read only Confluent's framing, so it needs a \
+                   deserializer and a schema provider for this registry";
+        list.warn("writer", why);
+    }
     // With keyed rows, what `writer-config` prints replaces these options.
     let urls = [
         "schemaprovider.registry.url",
@@ -45,7 +51,7 @@ pub(super) fn check(
     for url in urls
         .into_iter()
         .flatten()
-        .filter(|_| table.enrich.keyed.is_none())
+        .filter(|_| table.enrich.keyed.is_none() && table.enrich.framing == Framing::Confluent)
     {
         if let Some(subject) = subject_in(url)
             && matches!(registry.latest(subject), Ok(None))
@@ -53,7 +59,7 @@ pub(super) fn check(
             faults.push(format!(
                 "Streamer's schema provider asks for the subject {subject}, which the registry \
                  lacks; original values keep their schemas, so name {}",
-                value_subject(&topics.inputs[0])
+                registry.value_subject(&topics.inputs[0])
             ));
         }
     }

@@ -1,6 +1,7 @@
 //! The options of Hudi's three writers.
 
 use lakekey_core::enrich::{ReaderSchema, Unwrap};
+use lakekey_core::framing::Framing;
 use lakekey_core::table::hudi::Writer;
 use lakekey_core::table::hudi::writer_config::{OPERATION, PAYLOAD, PRECOMBINE, TABLE_TYPE};
 
@@ -75,7 +76,11 @@ pub(super) fn streamer(output: &Output<'_>) -> Sheet {
             "The source. Add any credentials, and one of the template's topics with its subject."
         }
     });
-    let registry = output.address.registry.as_deref();
+    let is_stock = settings.framing == Framing::Confluent;
+    if !is_stock {
+        sheet.comment("Streamer's own classes read only Confluent's framing. Give it a deserializer and a schema\nprovider for this registry instead.");
+    }
+    let registry = output.address.registry.url.as_deref().filter(|_| is_stock);
     let latest = (registry.zip(output.subject()))
         .map(|(url, subject)| format!("{url}/subjects/{subject}/versions/latest"));
     sheet.set("hoodie.streamer.source.kafka.topic", output.topic());
@@ -84,7 +89,9 @@ pub(super) fn streamer(output: &Output<'_>) -> Sheet {
         latest.as_deref(),
     );
     // The default deserializer does not read older records with the latest schema.
-    if settings.keyed.is_some() || !matches!(settings.reader_schema, ReaderSchema::Writer) {
+    let resolves =
+        settings.keyed.is_some() || !matches!(settings.reader_schema, ReaderSchema::Writer);
+    if is_stock && resolves {
         sheet.set(
             "hoodie.streamer.source.kafka.value.deserializer.class",
             &*format!("{UTILITIES}.deser.KafkaAvroSchemaDeserializer"),

@@ -1,11 +1,11 @@
 //! The settings of Iceberg's Kafka Connect sink, for keyed rows.
 
+use lakekey_core::framing::{Apicurio, Framing, IdBytes, UseId};
+
 use super::Output;
 use super::sheet::Sheet;
 
 const CONNECT: &str = "org.apache.kafka.connect";
-/// What the URL of Apicurio's copy of Confluent's API holds.
-const APICURIO_PATH: &str = "/apis/ccompat/";
 
 pub(super) fn sink(output: &Output<'_>) -> Sheet {
     let mut sheet = Sheet::default();
@@ -36,26 +36,55 @@ pub(super) fn sink(output: &Output<'_>) -> Sheet {
         "header.converter",
         &*format!("{CONNECT}.converters.ByteArrayConverter"),
     );
-    let registry = output.address.registry.as_deref();
-    match registry.and_then(|url| url.split_once(APICURIO_PATH)) {
-        Some((root, _)) => {
-            sheet.set(
-                "value.converter",
-                "io.apicurio.registry.utils.converter.AvroConverter",
+    converter(output, &mut sheet);
+    sheet
+}
+
+fn converter(output: &Output<'_>, sheet: &mut Sheet) {
+    let (registry, framing) = (&output.address.registry, output.rules.settings().framing);
+    let mut set =
+        |name: &str, value: Option<&str>| sheet.set(&format!("value.converter{name}"), value);
+    match (framing, registry.apicurio_url.as_deref()) {
+        (Framing::Glue, _) => {
+            set(
+                "",
+                Some("com.amazonaws.services.schemaregistry.kafkaconnect.AWSKafkaAvroConverter"),
+            );
+            set(".region", registry.region.as_deref());
+            set(".endpoint", registry.url.as_deref());
+            set(".avroRecordType", Some("GENERIC_RECORD"));
+        }
+        (Framing::Confluent, None) => {
+            set("", Some("io.confluent.connect.avro.AvroConverter"));
+            set(".schema.registry.url", registry.url.as_deref());
+        }
+        (_, url) => {
+            let (form, has_headers) = match framing {
+                Framing::Apicurio(form) => (form, true),
+                // Its copy of Confluent's API.
+                _ => (
+                    Apicurio {
+                        use_id: UseId::ContentId,
+                        id_bytes: IdBytes::Four,
+                    },
+                    false,
+                ),
+            };
+            set(
+                "",
+                Some("io.apicurio.registry.utils.converter.AvroConverter"),
             );
             for (name, value) in [
-                ("url", &*format!("{root}/apis/registry/v2")),
-                ("as-confluent", "true"),
-                ("use-id", "contentId"),
-                ("headers.enabled", "false"),
+                ("url", url),
+                (
+                    "as-confluent",
+                    Some(&(form.id_bytes == IdBytes::Four).to_string()),
+                ),
+                ("use-id", Some(form.use_id.as_str())),
+                ("headers.enabled", Some(&has_headers.to_string())),
             ] {
-                sheet.set(&format!("value.converter.apicurio.registry.{name}"), value);
+                set(&format!(".apicurio.registry.{name}"), value);
             }
         }
-        None => {
-            sheet.set("value.converter", "io.confluent.connect.avro.AvroConverter");
-            sheet.set("value.converter.schema.registry.url", registry);
-        }
     }
-    sheet
 }

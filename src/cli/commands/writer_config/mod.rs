@@ -104,6 +104,6 @@ impl Output<'_> {
             Some(_) => self.topic(),
             None => self.first_input.as_deref(),
         };
-        topic.map(crate::registry::value_subject)
+        topic.map(|topic| crate::registry::value_subject(self.rules.settings().framing, topic))
     }
 }

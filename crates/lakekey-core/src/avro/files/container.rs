@@ -5,6 +5,8 @@
 use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
+use lzma_rust2::XzReader;
+
 use super::record::{FileError, Input, Place, Record, malformed, parse_schema};
 use crate::avro::{MAX_SCHEMA_BYTES, Plan, Schema, Scratch, wire};
 
@@ -12,6 +14,8 @@ pub(super) const MAGIC: &[u8] = b"Obj\x01";
 
 /// The limit on a block, compressed or not. Writers start a new one after about 64 kB.
 const MAX_BLOCK_BYTES: usize = 128 << 20;
+/// Twice the dictionary of the highest level.
+const XZ_MEMORY_KIB: u32 = 128 << 10;
 /// Records of no bytes are the only ones that a block's size does not limit.
 const MAX_EMPTY_RECORDS: usize = 1 << 16;
 
@@ -39,6 +43,8 @@ enum Codec {
     Null,
     Deflate,
     Snappy,
+    Bzip2,
+    Xz,
     Zstandard,
 }
 
@@ -213,9 +219,11 @@ impl Codec {
             b"null" => Ok(Self::Null),
             b"deflate" => Ok(Self::Deflate),
             b"snappy" => Ok(Self::Snappy),
+            b"bzip2" => Ok(Self::Bzip2),
+            b"xz" => Ok(Self::Xz),
             b"zstandard" => Ok(Self::Zstandard),
             _ => malformed(format!(
-                "its codec is {:?}; null, deflate, snappy and zstandard are supported",
+                "its codec is {:?}; null, deflate, snappy, bzip2, xz and zstandard are supported",
                 String::from_utf8_lossy(&name[..name.len().min(40)])
             )),
         }
@@ -226,7 +234,11 @@ impl Codec {
             Self::Null => Ok(Some(packed)),
             Self::Deflate => inflate(&packed),
             Self::Snappy => unsnap(&packed),
-            Self::Zstandard => unzstd(&packed).map_err(|error| error.to_string()),
+            Self::Bzip2 => read_block(bzip2::bufread::BzDecoder::new(&packed[..])),
+            Self::Xz => read_block(XzReader::new_mem_limit(&packed[..], false, XZ_MEMORY_KIB)),
+            Self::Zstandard => zstd::Decoder::with_buffer(&packed[..])
+                .map_err(|error| error.to_string())
+                .and_then(read_block),
         };
         match unpacked {
             Ok(Some(block)) => Ok(block),
@@ -272,10 +284,10 @@ fn unsnap(packed: &[u8]) -> Result<Option<Vec<u8>>, String> {
     Ok(Some(block))
 }
 
-fn unzstd(packed: &[u8]) -> io::Result<Option<Vec<u8>>> {
+fn read_block(unpacked: impl Read) -> Result<Option<Vec<u8>>, String> {
     let mut block = Vec::new();
-    zstd::Decoder::with_buffer(packed)?
-        .take(MAX_BLOCK_BYTES as u64 + 1)
-        .read_to_end(&mut block)?;
+    (unpacked.take(MAX_BLOCK_BYTES as u64 + 1))
+        .read_to_end(&mut block)
+        .map_err(|error| error.to_string())?;
     Ok((block.len() <= MAX_BLOCK_BYTES).then_some(block))
 }

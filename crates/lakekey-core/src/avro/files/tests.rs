@@ -129,7 +129,9 @@ fn a_damaged_container_names_the_damage() {
     let mut wrong_sync = handmade("null", 1, &order(1, "a"));
     *wrong_sync.last_mut().unwrap() = 1;
     let cases = [
-        (handmade("xz", 0, b""), "its codec is \"xz\""),
+        (handmade("lzo", 0, b""), "its codec is \"lzo\""),
+        (handmade("xz", 1, b"no xz"), "damaged"),
+        (handmade("bzip2", 1, b"no bzip2"), "damaged"),
         (
             handmade("null", 1 << 40, b"ab"),
             "claims 1099511627776 records",

@@ -1,4 +1,5 @@
 //! Replays what Java's Avro made of pairs of schemas. `tools/dev resolution` writes such files.
+#![expect(clippy::disallowed_methods, reason = "the cases are files")]
 
 use std::path::Path;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Unwrap, debezium};
 use crate::avro::json::Json;
 use crate::avro::schema::{Type, TypeId};
-use crate::avro::{self, Derived, Outline, Plan, Schema, Scratch, wire};
+use crate::avro::{self, Derived, Outline, Plan, References, Schema, Scratch, wire};
 use crate::table::hudi::{IS_DELETED, KeyedFields};
 use crate::value::{Field, Fields, Value};
 
@@ -36,8 +36,13 @@ struct Row {
 
 impl KeyedForm {
     /// The schema of the keyed rows of an input schema, or why it gives none.
-    pub fn derive(&self, text: &str, references: &[&str]) -> Result<Derived, String> {
-        avro::flatten(text, references, |schema| {
+    pub fn derive(
+        &self,
+        text: &str,
+        references: &[&str],
+        treatment: References,
+    ) -> Result<Derived, String> {
+        avro::flatten(text, (references, treatment), |schema| {
             let row = self.row(schema)?;
             let KeyedFields { key, path, offset } = &self.fields;
             let mut leading = vec![

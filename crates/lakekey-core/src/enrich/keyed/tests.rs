@@ -28,7 +28,10 @@ fn envelope(row: Json) -> Json {
 
 /// Checks that apache-avro takes the result.
 fn derived(unwrap: Unwrap, schema: &Json) -> Json {
-    let text = form(unwrap).derive(&schema.to_string(), &[]).unwrap().text;
+    let text = form(unwrap)
+        .derive(&schema.to_string(), &[], References::Kept)
+        .unwrap()
+        .text;
     apache_avro::Schema::parse_str(&text).unwrap();
     text.parse().unwrap()
 }
@@ -108,7 +111,9 @@ fn a_schema_with_no_one_row_says_why() {
             "cannot mark a delete",
         ),
     ] {
-        let why = form(unwrap).derive(&schema.to_string(), &[]).unwrap_err();
+        let why = form(unwrap)
+            .derive(&schema.to_string(), &[], References::Kept)
+            .unwrap_err();
         assert!(why.contains(phrase), "{why}");
     }
 }

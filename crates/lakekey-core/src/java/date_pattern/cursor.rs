@@ -125,7 +125,14 @@ impl Cursor<'_> {
                 any_width,
             } => {
                 let year = if any_width {
-                    match (self.sign(), self.digits(usize::MAX)?) {
+                    // Joda passes over any number of pluses here, and then takes a minus.
+                    let mut sign = self.sign();
+                    while sign == Some(1)
+                        && let Some(next) = self.sign()
+                    {
+                        sign = Some(next);
+                    }
+                    match (sign, self.digits(usize::MAX)?) {
                         (None, (year, 2)) => year,
                         (sign, (year, _)) => return Some(sign.unwrap_or(1) * year),
                     }

@@ -64,7 +64,7 @@ fn a_type_that_has_no_key_is_found_in_the_schema() {
             format!("{UPSERT}; key=x; version=0.14.1"),
             LOCAL_MILLIS,
             AT,
-            "Spark 3.4",
+            "this release of Hudi refuses",
         ),
     ] {
         Sample::new(&options, kind, x).assert_foretold(words);

@@ -45,7 +45,9 @@ impl Cell<'_, '_> {
     #[cold]
     pub(super) fn refuse(self, why: &str) -> KeyError {
         let kind = match (self.column, self.field) {
-            (ColumnType::Widening | ColumnType::Clashing | ColumnType::Mixed, _) => "a union of several types",
+            (ColumnType::Widening | ColumnType::Clashing | ColumnType::Mixed, _) => {
+                "a union of several types"
+            }
             (ColumnType::UnderMixed, _) => "under a union of several types",
             (ColumnType::OtherTime, _) => "a time of day or a count of nanoseconds",
             (ColumnType::Plain(Logical::None), Field::Found { value, .. }) => {

@@ -3,35 +3,47 @@
 use std::error::Error;
 use std::net::IpAddr;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::HeaderValue;
-use reqwest::{Certificate, Identity, Url};
+use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::{Certificate, ClientBuilder, Identity, Url};
 
-use crate::registry::Settings;
+use super::oauth::OAuth;
+use crate::aws::Account;
+use crate::registry::{OAuthSettings, Settings};
 
-pub(super) struct Endpoint {
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(in crate::registry) struct Endpoint {
     /// reqwest decodes credentials in a URL and moves them to a header.
     pub url: Url,
     pub shown: String,
 }
 
-pub(super) enum Credentials {
+pub(in crate::registry) enum Credentials {
     InUrlIfAny,
     Basic {
         username: String,
         password: Option<String>,
     },
     Bearer(String),
+    OAuth(Box<OAuth>),
+    /// With the service that requests are signed for.
+    Aws(Arc<Account>, &'static str),
 }
 
-pub(super) fn endpoints(
-    settings: &Settings,
+pub(super) fn timeout(settings: &Settings) -> Duration {
+    settings.timeout.unwrap_or(DEFAULT_TIMEOUT)
+}
+
+pub(in crate::registry) fn endpoints(
+    urls: &[String],
     credentials: &Credentials,
 ) -> Result<Vec<Endpoint>, String> {
     let keep_userinfo = matches!(credentials, Credentials::InUrlIfAny);
     let endpoints: Vec<_> = (1..)
-        .zip(settings.urls.iter().flat_map(|list| split_urls(list)))
+        .zip(urls.iter().flat_map(|list| split_urls(list)))
         .map(|(number, url)| {
             endpoint(url, keep_userinfo)
                 .map_err(|cause| format!("registry URL number {number} {cause}"))
@@ -43,18 +55,30 @@ pub(super) fn endpoints(
     Ok(endpoints)
 }
 
-pub(super) fn http_client(
+pub(super) fn registry_client(
     settings: &Settings,
     endpoints: &[Endpoint],
-    timeout: Duration,
 ) -> Result<reqwest::Client, String> {
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("lakekey/", env!("CARGO_PKG_VERSION")))
-        .timeout(timeout);
-    // reqwest would send even these to the proxy that HTTP_PROXY names, which cannot reach them.
-    if endpoints.iter().all(|endpoint| is_loopback(&endpoint.url)) {
-        builder = builder.no_proxy();
+    let mut headers = HeaderMap::new();
+    for (setting, name, value) in [
+        (
+            "logical_cluster",
+            "target-sr-cluster",
+            &settings.logical_cluster,
+        ),
+        (
+            "identity_pool_id",
+            "confluent-identity-pool-id",
+            &settings.identity_pool_id,
+        ),
+    ] {
+        if let Some(value) = value {
+            let value = HeaderValue::from_str(value.trim())
+                .map_err(|_| format!("the registry's {setting} holds a control character"))?;
+            headers.insert(name, value);
+        }
     }
+    let mut builder = builder(settings, endpoints).default_headers(headers);
     if let Some(path) = &settings.ca_file {
         builder = builder.tls_certs_only(authorities(path)?);
     }
@@ -65,9 +89,32 @@ pub(super) fn http_client(
         (None, Some(_)) => return Err("the registry's key_file needs a cert_file".to_owned()),
         (None, None) => {}
     }
-    builder
-        .build()
-        .map_err(|error| format!("cannot set up TLS: {}", root_cause(&error)))
+    build(builder)
+}
+
+/// A public identity provider often stands beside a registry with a private authority.
+pub(super) fn token_client(
+    settings: &Settings,
+    endpoint: &Endpoint,
+) -> Result<reqwest::Client, String> {
+    let own = settings.ca_file.as_deref().map(authorities).transpose()?;
+    let builder = builder(settings, std::slice::from_ref(endpoint));
+    build(builder.tls_certs_merge(own.unwrap_or_default()))
+}
+
+fn builder(settings: &Settings, endpoints: &[Endpoint]) -> ClientBuilder {
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("lakekey/", env!("CARGO_PKG_VERSION")))
+        .timeout(timeout(settings));
+    // reqwest would send even these to the proxy that HTTP_PROXY names, which cannot reach them.
+    match endpoints.iter().all(|endpoint| is_loopback(&endpoint.url)) {
+        true => builder.no_proxy(),
+        false => builder,
+    }
+}
+
+fn build(builder: ClientBuilder) -> Result<reqwest::Client, String> {
+    (builder.build()).map_err(|error| format!("cannot set up TLS: {}", root_cause(&error)))
 }
 
 /// The outer errors of reqwest only say that a request failed.
@@ -78,14 +125,19 @@ pub(super) fn root_cause(mut error: &(dyn Error + 'static)) -> String {
     error.to_string()
 }
 
-pub(super) fn credentials(settings: &Settings) -> Result<Credentials, String> {
+pub(in crate::registry) fn credentials(settings: &Settings) -> Result<Credentials, String> {
     // `${VAR:-}` leaves an empty string where nothing is meant.
     let given = |setting: &Option<String>| setting.clone().filter(|text| !text.is_empty());
+    let has_oauth = settings.oauth != OAuthSettings::default();
     match (
         given(&settings.username),
         given(&settings.password),
         given(&settings.bearer_token),
     ) {
+        (None, None, None) if has_oauth => Ok(Credentials::OAuth(OAuth::new(settings)?.into())),
+        _ if has_oauth => {
+            Err("set the registry's oauth settings, or other credentials, not both".to_owned())
+        }
         (None, None, None) => Ok(Credentials::InUrlIfAny),
         (Some(username), password, None) => Ok(Credentials::Basic { username, password }),
         (None, Some(_), None) => Err("the registry's password needs a username".to_owned()),
@@ -116,7 +168,7 @@ fn split_urls(list: &str) -> Vec<&str> {
 }
 
 /// An error never repeats the URL: one that does not parse may hold a password anywhere.
-fn endpoint(text: &str, keep_userinfo: bool) -> Result<Endpoint, String> {
+pub(super) fn endpoint(text: &str, keep_userinfo: bool) -> Result<Endpoint, String> {
     const ENCODE: &str = "percent-encode the password, or use the username and password settings";
 
     let url = match Url::parse(text.trim()) {

@@ -1,0 +1,28 @@
+//! Numbers for the topics that have been met, so that a record's topic is cheap to look up by.
+
+use foldhash::HashMap;
+
+#[derive(Default)]
+pub(super) struct TopicNumbers {
+    numbers: HashMap<String, usize>,
+    latest: Option<(String, usize)>,
+}
+
+impl TopicNumbers {
+    #[inline]
+    pub(super) fn of(&mut self, topic: &str) -> usize {
+        match &self.latest {
+            Some((name, number)) if name == topic => *number,
+            _ => self.switch_to(topic),
+        }
+    }
+
+    fn switch_to(&mut self, topic: &str) -> usize {
+        let next = self.numbers.len();
+        let known = self.numbers.get(topic).copied();
+        let latest = self.latest.get_or_insert_default();
+        topic.clone_into(&mut latest.0);
+        latest.1 = known.unwrap_or_else(|| *self.numbers.entry(topic.into()).or_insert(next));
+        latest.1
+    }
+}

@@ -89,7 +89,7 @@ def test_each_form_is_forwarded_whole_and_as_keyed_rows_that_the_converter_reads
 
 
 @pytest.mark.parametrize(
-    ("form", "registry", "advice"),
+    ("form", "settings", "advice"),
     [
         ("global id in a header", {"kind": "confluent"}, 'kind = "apicurio"'),
         ("content id in eight bytes", {"kind": "confluent"}, 'kind = "apicurio"'),
@@ -102,7 +102,7 @@ def test_check_names_the_setting_that_would_read_the_bytes(
     server: str,
     converter: Serializer,
     form: str,
-    registry: dict[str, object],
+    settings: dict[str, object],
     advice: str,
 ) -> None:
     set_up(pipeline, server, converter, form)
@@ -111,7 +111,7 @@ def test_check_names_the_setting_that_would_read_the_bytes(
         "kind": "apicurio",
         "url": url,
         "not_found_grace": "200ms",
-    } | registry
+    } | settings
     assert advice in " ".join(pipeline.command("check", code=1).split())
 
 

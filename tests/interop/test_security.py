@@ -92,7 +92,7 @@ def test_oidc_over_https_and_the_brokers_tls_trust_the_systems_authorities(
         # No test may add to the system's store, so this shows that it is the one that is loaded.
         pipeline.start("--log-level=debug")
         for client in ("https", "kafka"):
-            loaded = re.compile(rf"certificate location for {client} to /etc/")
+            loaded = re.compile(f'certificate location for {client} to "/etc/')
             wait_for(
                 f"the store for {client}", partial(lambda p: p.search(pipeline.log), loaded), 30
             )

@@ -28,10 +28,12 @@ def token_endpoint(certificates: Path, scheme: str = "http") -> Iterator[str]:
             self.rfile.read(int(self.headers["Content-Length"]))
             is_known = self.headers["Authorization"] == f"Basic {credentials}"
             answer = {"access_token": token} if is_known else {"error": "invalid_client"}
+            body = json.dumps(answer).encode()
             self.send_response(200 if is_known else 401)
             self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(json.dumps(answer).encode())
+            self.wfile.write(body)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         if scheme == "https":

@@ -6,6 +6,7 @@ use std::time::Duration;
 use lakekey_core::enrich::{Headers, Message, OutputRecord};
 use lakekey_core::table::Origin;
 
+use super::batch_size::SizeLimit;
 use super::error::{KafkaError, SendError, TransactionError, Undelivered};
 use super::partition::{Commits, Offsets, Partition};
 use crate::error::Error;
@@ -101,9 +102,14 @@ pub(crate) enum BatchSize {
     Smaller,
 }
 
+/// A record that the producer's own kind of consumer read.
+pub(crate) type RecordOf<'a, P> = <<P as Produce>::Consumer as Consume>::Record<'a>;
+
 /// An idempotent producer that reports each delivery by a token.
 pub(crate) trait Produce: 'static {
     type Consumer: Consume;
+    /// A record that is kept to be sent later.
+    type Parked;
 
     /// Becomes a new producer with no topics open, giving up whatever is not yet acknowledged.
     fn renew(&mut self, batches: BatchSize) -> Result<(), Error>;
@@ -115,9 +121,30 @@ pub(crate) trait Produce: 'static {
         &mut self,
         topic: TopicHandle,
         record: &OutputRecord<'_>,
-        source: Option<&<Self::Consumer as Consume>::Record<'_>>,
+        source: Option<&RecordOf<'_, Self>>,
         token: usize,
     ) -> Result<(), SendError>;
+
+    /// Copies all that [`Self::send`] would queue.
+    fn park(record: &OutputRecord<'_>, source: &RecordOf<'_, Self>) -> Self::Parked;
+
+    fn send_parked(
+        &mut self,
+        topic: TopicHandle,
+        record: &Self::Parked,
+        token: usize,
+    ) -> Result<(), SendError>;
+
+    /// At least the bytes of the record's key, value and headers. It costs little.
+    fn bytes(record: &OutputRecord<'_>, source: &RecordOf<'_, Self>) -> usize;
+
+    /// The record's size as it would be sent, if that is sure to be over the limit.
+    fn excess(
+        &self,
+        record: &OutputRecord<'_>,
+        source: &RecordOf<'_, Self>,
+        limit: SizeLimit,
+    ) -> Option<usize>;
 
     /// Sends what is lingering, without waiting for it.
     fn flush_now(&mut self);

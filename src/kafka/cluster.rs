@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::convert::identity;
 use std::fmt::Display;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use rdkafka::Offset;
@@ -14,6 +15,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer as _};
 use rdkafka::error::{KafkaError as ClientError, RDKafkaErrorCode as Code};
 use tokio::runtime::Handle;
 
+use super::batch_size::SizeLimit;
 use super::context::Context;
 use super::error::KafkaError;
 use super::ffi::{self, Client};
@@ -24,7 +26,7 @@ use crate::error::Error;
 /// The settings of a topic that bear on us.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct TopicConfig {
-    pub max_message_bytes: usize,
+    pub limit: SizeLimit,
     pub is_compacted: bool,
     /// Whether old records are deleted by age or size.
     pub expires: bool,
@@ -38,9 +40,30 @@ pub(crate) struct NewTopic<'a> {
     pub is_compacted: bool,
 }
 
+impl NewTopic<'_> {
+    fn request(&self) -> admin::NewTopic<'_> {
+        let partitions = self.partitions.map_or(-1, |count| count as i32);
+        let request = admin::NewTopic::new(self.name, partitions, TopicReplication::Fixed(-1));
+        match self.is_compacted {
+            true => request.set("cleanup.policy", "compact"),
+            false => request,
+        }
+    }
+}
+
+/// What became of a [`NewTopic`].
+pub(crate) enum Creation {
+    Exists,
+    /// Asking again will not change it.
+    Refused(String),
+    Failed(KafkaError),
+}
+
 /// A connection to one side's brokers. It joins no group. Each call blocks, up to its `wait`.
 pub(crate) struct Cluster {
     client: Client<BaseConsumer<Context>>,
+    /// Made when it is first needed.
+    admin: OnceLock<Client<AdminClient<Context>>>,
     settings: Settings,
     side: Side,
     runtime: Handle,
@@ -56,6 +79,7 @@ impl Cluster {
         let client = Context::connect(settings, side, &config, identity).map_err(Error::Usage)?;
         Ok(Self {
             client,
+            admin: OnceLock::new(),
             settings: settings.clone(),
             side,
             runtime: runtime.clone(),
@@ -76,12 +100,16 @@ impl Cluster {
         self.client.context().explain(what, error)
     }
 
+    fn take_events(&self) {
+        while self.client.poll(Duration::ZERO).is_some() {}
+    }
+
     fn metadata(
         &self,
         topic: Option<&str>,
         wait: Duration,
     ) -> Result<rdkafka::metadata::Metadata, KafkaError> {
-        while self.client.poll(Duration::ZERO).is_some() {}
+        self.take_events();
         self.client.fetch_metadata(topic, wait).map_err(|error| {
             self.explain(
                 format_args!("reach Kafka at {}", self.settings.brokers(self.side)),
@@ -199,7 +227,10 @@ impl Cluster {
             let value = |name| answer.get(name)?.value.as_deref();
             let policy = value("cleanup.policy")?;
             let config = TopicConfig {
-                max_message_bytes: value("max.message.bytes")?.parse().ok()?,
+                limit: SizeLimit {
+                    max_message_bytes: value("max.message.bytes")?.parse().ok()?,
+                    is_uncompressed: value("compression.type") == Some("uncompressed"),
+                },
                 is_compacted: policy.contains("compact"),
                 expires: policy.contains("delete")
                     && (value("retention.ms")? != "-1" || value("retention.bytes")? != "-1"),
@@ -212,54 +243,63 @@ impl Cluster {
         Ok(answers.into_iter().flatten().filter_map(read).collect())
     }
 
-    /// Creates a topic unless it exists. The inner error is the cluster's refusal, which asking
-    /// again will not change.
+    /// Creates those topics that do not exist, in one request, and answers for each by name.
     pub(crate) fn create(
         &self,
-        topic: &NewTopic<'_>,
+        topics: &[NewTopic<'_>],
         wait: Duration,
-    ) -> Result<Result<(), String>, KafkaError> {
-        let what = format!("create the topic {}", topic.name);
+    ) -> Result<BTreeMap<String, Creation>, KafkaError> {
         let (admin, options) = self.admin(wait)?;
-        let partitions = topic.partitions.map_or(-1, |count| count as i32);
-        let mut request = admin::NewTopic::new(topic.name, partitions, TopicReplication::Fixed(-1));
-        if topic.is_compacted {
-            request = request.set("cleanup.policy", "compact");
-        }
-        let answers = self
+        let requests: Vec<_> = topics.iter().map(NewTopic::request).collect();
+        let answers = match self
             .runtime
-            .block_on(admin.create_topics([&request], &options));
-        let code = match answers.map(|mut answers| answers.pop()) {
-            Ok(Some(Err((_, code)))) | Err(ClientError::AdminOp(code)) => code,
-            Ok(_) => return Ok(Ok(())),
-            Err(error) => return Err(self.explain(what, &error)),
+            .block_on(admin.create_topics(&requests, &options))
+        {
+            Ok(answers) => answers,
+            Err(ClientError::AdminOp(code)) => {
+                (topics.iter().map(|topic| Err((topic.name.into(), code)))).collect()
+            }
+            Err(error) => return Err(self.explain("create topics", &error)),
         };
-        let error = self.explain(what, &ClientError::AdminOp(code));
-        match code {
-            Code::TopicAlreadyExists => Ok(Ok(())),
-            Code::TopicAuthorizationFailed
+        let judge = |answer| match answer {
+            Ok(topic) | Err((topic, Code::TopicAlreadyExists)) => (topic, Creation::Exists),
+            Err((topic, code)) => {
+                let what = format!("create the topic {topic}");
+                let error = (self.client.context()).explain(what, &ClientError::AdminOp(code));
+                match is_lasting_refusal(code) {
+                    true => (topic, Creation::Refused(error.to_string())),
+                    false => (topic, Creation::Failed(error)),
+                }
+            }
+        };
+        self.take_events();
+        Ok(answers.into_iter().map(judge).collect())
+    }
+
+    fn admin(&self, wait: Duration) -> Result<(&AdminClient<Context>, AdminOptions), KafkaError> {
+        let admin = match self.admin.get() {
+            Some(admin) => admin,
+            None => {
+                let config = self.settings.connection(self.side);
+                let admin = Context::connect(&self.settings, self.side, &config, identity)
+                    .map_err(KafkaError::Transient)?;
+                self.admin.get_or_init(|| admin)
+            }
+        };
+        let options = AdminOptions::new().request_timeout(Some(wait));
+        Ok((admin, options.operation_timeout(Some(wait / 2))))
+    }
+}
+
+fn is_lasting_refusal(code: Code) -> bool {
+    matches!(
+        code,
+        Code::TopicAuthorizationFailed
             | Code::ClusterAuthorizationFailed
             | Code::PolicyViolation
             | Code::InvalidTopic
             | Code::InvalidPartitions
             | Code::InvalidConfig
-            | Code::UnsupportedFeature => Ok(Err(error.to_string())),
-            _ => Err(error),
-        }
-    }
-
-    fn admin(
-        &self,
-        wait: Duration,
-    ) -> Result<(Client<AdminClient<Context>>, AdminOptions), KafkaError> {
-        let config = self.settings.connection(self.side);
-        let admin = Context::connect(&self.settings, self.side, &config, identity)
-            .map_err(KafkaError::Transient)?;
-        Ok((
-            admin,
-            AdminOptions::new()
-                .request_timeout(Some(wait))
-                .operation_timeout(Some(wait / 2)),
-        ))
-    }
+            | Code::UnsupportedFeature
+    )
 }

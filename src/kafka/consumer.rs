@@ -13,7 +13,8 @@ use super::REQUEST_TIMEOUT;
 use super::client::{Consume, Item, Rebalance};
 use super::context::Context;
 use super::error::KafkaError;
-use super::ffi::{BatchConsumer, Record};
+use super::fetch_size::FetchSize;
+use super::ffi::{BatchConsumer, Client, Record};
 use super::membership::{self, Membership};
 use super::partition::{
     Commits, Offsets, Partition, commit_list, commits_of, offset_list, offsets_of, partition_list,
@@ -39,10 +40,11 @@ impl Consumer {
         topics: &[String],
     ) -> Result<Self, Error> {
         let config = settings.consumer(side, group, Some(member));
-        let client =
+        let client: Client<BaseConsumer<_>> =
             (Context::connect(settings, side, &config, Membership::new)).map_err(Error::Usage)?;
+        let fetch_size = FetchSize::control(client.client(), &config, settings, side);
         Ok(Self {
-            inner: BatchConsumer::new(client)
+            inner: BatchConsumer::new(client, fetch_size)
                 .ok_or_else(|| Error::Failed("librdkafka made no queue".into()))?,
             topics: topics.into(),
             current: None,

@@ -1,11 +1,13 @@
 //! Kafka clients, shaped for this pipeline.
 
+mod batch_size;
 mod client;
 mod cluster;
 mod consumer;
 mod context;
 mod error;
 mod event_hubs;
+mod fetch_size;
 #[allow(unsafe_code)]
 mod ffi;
 mod membership;
@@ -21,8 +23,11 @@ mod window;
 
 use std::time::Duration;
 
-pub(crate) use client::{BatchSize, Consume, InputRecord, Item, Produce, Rebalance, TopicHandle};
-pub(crate) use cluster::{Cluster, NewTopic, TopicConfig};
+pub(crate) use batch_size::SizeLimit;
+pub(crate) use client::{
+    BatchSize, Consume, InputRecord, Item, Produce, Rebalance, RecordOf, TopicHandle,
+};
+pub(crate) use cluster::{Cluster, Creation, NewTopic, TopicConfig};
 pub(crate) use consumer::Consumer;
 pub(crate) use error::{DeliveryError, KafkaError, SendError, TransactionError, Undelivered};
 pub(crate) use ffi::Record;
@@ -30,7 +35,7 @@ pub(crate) use partition::{Commit, Commits, Offsets, Partition, TopicId};
 pub(crate) use producer::Producer;
 pub(crate) use properties::{Delivery, Settings, Side};
 pub(crate) use scan::Scan;
-use window::Window;
+pub(crate) use window::Window;
 
 /// How long a one-off command waits for an answer from the brokers.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);

@@ -11,12 +11,13 @@ use rdkafka::error::{KafkaError as ClientError, KafkaResult, RDKafkaErrorCode as
 use rdkafka::producer::Producer as _;
 use rdkafka::util::Timeout;
 
+use super::batch_size::{Codec, HEADER_FRAMING, SizeLimit, WireRecord};
 use super::client::{BatchSize, Produce, TopicHandle};
 use super::consumer::Consumer;
 use super::context::Context;
 use super::error::{DeliveryError, KafkaError, SendError, TransactionError, Undelivered};
 use super::event_hubs::COMPRESSION_ADVICE;
-use super::ffi::{ProducerEvent, Record, Report, TokenProducer};
+use super::ffi::{Header, OwnedRecord, ProducerEvent, Record, Report, TokenProducer};
 use super::partition::{Commits, commit_list};
 use super::properties::{Delivery, Settings, Side};
 use crate::error::Error;
@@ -26,6 +27,7 @@ pub(crate) struct Producer {
     inner: TokenProducer<Context>,
     settings: Settings,
     delivery: Delivery,
+    codec: Codec,
     /// Set while a call of `send_offsets` is unanswered.
     offsets_answer: Option<Receiver<KafkaResult<()>>>,
 }
@@ -40,6 +42,7 @@ impl Producer {
                 .ok_or_else(|| Error::Failed("librdkafka made no queue".into()))?,
             settings: settings.clone(),
             delivery,
+            codec: Codec::of(&config),
             offsets_answer: None,
         })
     }
@@ -103,6 +106,27 @@ impl Producer {
         }
     }
 
+    #[cold]
+    fn unsent(&self, code: Code, topic: TopicHandle, partition: u32) -> SendError {
+        match code {
+            Code::QueueFull => SendError::QueueFull,
+            Code::MessageSizeTooLarge => SendError::Failed(DeliveryError::Record(
+                "the record is larger than the producer's message.max.bytes".into(),
+            )),
+            code => {
+                let report = Report {
+                    code,
+                    detail: "".into(),
+                    topic: self.inner.topic_name(topic),
+                    partition: partition as i32,
+                    is_alone: true,
+                    is_possibly_persisted: false,
+                };
+                SendError::Failed(self.undelivered(&report).error)
+            }
+        }
+    }
+
     fn transactional(&self, what: &str, outcome: KafkaResult<()>) -> Result<(), TransactionError> {
         outcome.map_err(|error| {
             let explained = self.context().explain(what, &error);
@@ -120,6 +144,7 @@ impl Producer {
 
 impl Produce for Producer {
     type Consumer = Consumer;
+    type Parked = OwnedRecord;
 
     fn renew(&mut self, batches: BatchSize) -> Result<(), Error> {
         let mut delivery = self.delivery.clone();
@@ -144,23 +169,44 @@ impl Produce for Producer {
         source: Option<&Record<'_>>,
         token: usize,
     ) -> Result<(), SendError> {
-        (self.inner.send(topic, record, source, token)).map_err(|code| match code {
-            Code::QueueFull => SendError::QueueFull,
-            Code::MessageSizeTooLarge => SendError::Failed(DeliveryError::Record(
-                "the record is larger than the producer's message.max.bytes".into(),
-            )),
-            code => {
-                let report = Report {
-                    code,
-                    detail: "".into(),
-                    topic: self.inner.topic_name(topic),
-                    partition: record.partition as i32,
-                    is_alone: true,
-                    is_possibly_persisted: false,
-                };
-                SendError::Failed(self.undelivered(&report).error)
-            }
-        })
+        (self.inner.send(topic, record, source, token))
+            .map_err(|code| self.unsent(code, topic, record.partition))
+    }
+
+    fn park(record: &OutputRecord<'_>, source: &Record<'_>) -> OwnedRecord {
+        OwnedRecord::new(record, Some(source))
+    }
+
+    fn send_parked(
+        &mut self,
+        topic: TopicHandle,
+        record: &OwnedRecord,
+        token: usize,
+    ) -> Result<(), SendError> {
+        (self.inner.send_owned(topic, record, token))
+            .map_err(|code| self.unsent(code, topic, record.partition))
+    }
+
+    #[inline]
+    fn bytes(record: &OutputRecord<'_>, source: &Record<'_>) -> usize {
+        let length = |bytes: Option<&[u8]>| bytes.map_or(0, <[u8]>::len);
+        let headers = source.all_headers().chain(added_headers(record));
+        let of_headers = headers.map(|(name, value)| HEADER_FRAMING + name.len() + length(value));
+        length(record.key) + length(record.value) + of_headers.sum::<usize>()
+    }
+
+    fn excess(
+        &self,
+        record: &OutputRecord<'_>,
+        source: &Record<'_>,
+        limit: SizeLimit,
+    ) -> Option<usize> {
+        let is_kept = |(name, _): &Header<'_>| {
+            (record.removed_headers.iter()).all(|removed| removed.as_bytes() != *name)
+        };
+        let kept = source.all_headers().filter(is_kept);
+        let headers: Vec<_> = kept.chain(added_headers(record)).collect();
+        (self.codec).excess(&WireRecord::new(record.key, record.value, &headers), limit)
     }
 
     fn flush_now(&mut self) {
@@ -242,6 +288,11 @@ impl Produce for Producer {
         let outcome = self.inner.client().abort_transaction(wait);
         self.transactional("abort the transaction", outcome)
     }
+}
+
+fn added_headers<'a>(record: &OutputRecord<'a>) -> impl Iterator<Item = Header<'a>> {
+    let added = record.added_headers.iter().flatten();
+    added.map(|(name, value)| (name.to_bytes(), Some(*value)))
 }
 
 /// Whether the broker's detail is one that it gives for a single record, not for a whole batch.

@@ -247,7 +247,7 @@ impl Settings {
         let mut default = |name: &str, value: String| {
             properties.entry(name.into()).or_insert(value);
         };
-        // The broker judges a record's size, after compression. The client could only guess.
+        // A record's size counts after compression, and the client would judge it before.
         default("message.max.bytes", "100000000".into());
         match &delivery.transactional_id {
             Some(id) => {

@@ -15,6 +15,7 @@ use super::cluster::Cluster;
 use super::consumer::is_unreadable;
 use super::context::Context;
 use super::error::KafkaError;
+use super::fetch_size::FetchSize;
 use super::ffi::{Client, Record};
 use super::partition::{
     Commits, Offsets, Partition, commits_of, offset_list, offsets_of, partition_list,
@@ -25,6 +26,7 @@ use crate::error::Error;
 /// A bounded read of some partitions.
 pub(crate) struct Scan {
     client: Client<BaseConsumer<Context>>,
+    fetch_size: Option<FetchSize>,
     starts: Offsets,
     ends: Offsets,
 }
@@ -53,10 +55,12 @@ impl Scan {
     ) -> Result<Self, KafkaError> {
         let settings = cluster.settings();
         let config = settings.consumer(cluster.side(), group, None);
-        let client = Context::connect(settings, cluster.side(), &config, identity)
-            .map_err(KafkaError::Transient)?;
+        let client: Client<BaseConsumer<_>> =
+            Context::connect(settings, cluster.side(), &config, identity)
+                .map_err(KafkaError::Transient)?;
         let starts = cluster.starts(partitions, REQUEST_TIMEOUT)?;
         Ok(Self {
+            fetch_size: FetchSize::control(client.client(), &config, settings, cluster.side()),
             client,
             starts,
             ends: cluster.ends(partitions, REQUEST_TIMEOUT)?,
@@ -128,8 +132,8 @@ impl Scan {
         mut self,
         mut visit: impl FnMut(Record<'_>) -> ControlFlow<B>,
     ) -> Result<Option<B>, KafkaError> {
-        self.assign()?;
-        self.read(|message| visit(Record::of(&message)))
+        let fetch_size = self.assign()?;
+        self.read(fetch_size, |message| visit(Record::of(&message)))
     }
 
     /// The same, but each record is shown to `preview` well before it is visited.
@@ -138,9 +142,9 @@ impl Scan {
         mut preview: impl FnMut(Record<'_>),
         mut visit: impl FnMut(Record<'_>) -> ControlFlow<B>,
     ) -> Result<Option<B>, KafkaError> {
-        self.assign()?;
+        let fetch_size = self.assign()?;
         let (mut window, mut held) = (Window::default(), VecDeque::new());
-        let ended = self.read(|message| {
+        let ended = self.read(fetch_size, |message| {
             preview(Record::of(&message));
             window.add(message.payload_len());
             held.push_back(message);
@@ -160,18 +164,20 @@ impl Scan {
         Ok(ended.or_else(rest))
     }
 
-    fn assign(&mut self) -> Result<(), KafkaError> {
+    fn assign(&mut self) -> Result<Option<FetchSize>, KafkaError> {
         self.starts
             .retain(|partition, start| *start < self.ends[partition]);
         self.ends
             .retain(|partition, _| self.starts.contains_key(partition));
         self.client
             .assign(&offset_list(&self.starts))
-            .map_err(|e| self.explain("read", &e))
+            .map_err(|e| self.explain("read", &e))?;
+        Ok(self.fetch_size.take())
     }
 
     fn read<'a, B>(
         &'a self,
+        mut fetch_size: Option<FetchSize>,
         mut take: impl FnMut(BorrowedMessage<'a>) -> ControlFlow<B>,
     ) -> Result<Option<B>, KafkaError> {
         let mut open = self.ends.clone();
@@ -181,6 +187,9 @@ impl Scan {
             match self.client.poll(Duration::from_millis(100)) {
                 Some(Ok(message)) => {
                     let record = Record::of(&message);
+                    if let Some(size) = &mut fetch_size {
+                        size.follow(self.client.client(), record.value().unwrap_or_default());
+                    }
                     if current.number != record.partition() || *current.topic != *record.topic() {
                         current = Partition::new(&record.topic(), record.partition());
                     }

@@ -1,25 +1,29 @@
-//! How far a reader looks ahead of a record that has to wait.
+//! A bound on the records that are held because some record has to wait.
 
 const MAX_RECORDS: usize = 10_000;
 const MAX_BYTES: usize = 16 << 20;
 
 /// The size of what is held.
 #[derive(Default)]
-pub(super) struct Window {
+pub(crate) struct Window {
     records: usize,
     bytes: usize,
 }
 
 impl Window {
-    pub(super) fn add(&mut self, bytes: usize) {
+    pub(crate) fn add(&mut self, bytes: usize) {
         (self.records, self.bytes) = (self.records + 1, self.bytes + bytes);
     }
 
-    pub(super) fn remove(&mut self, bytes: usize) {
+    pub(crate) fn remove(&mut self, bytes: usize) {
         (self.records, self.bytes) = (self.records - 1, self.bytes - bytes);
     }
 
-    pub(super) fn is_full(&self) -> bool {
+    pub(crate) fn records(&self) -> usize {
+        self.records
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
         self.records >= MAX_RECORDS || self.bytes >= MAX_BYTES
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Pipeline;
 use super::commit::{AtLeastOnce, Committer, ExactlyOnce};
 use super::dispatch::{Dispatcher, SchemaCache};
+use super::findings::Findings;
 use super::input::{EndOffsets, Input, InputParts, Replay, TopicIds};
 use super::lags::Lags;
 use super::output::{Breaker, Naming, Output};
@@ -24,6 +25,7 @@ pub(super) struct Directories {
     pub topics: Arc<Topics>,
     pub topic_ids: Arc<TopicIds>,
     pub lags: Arc<Lags>,
+    pub findings: Arc<Findings>,
     pub end_offsets: Option<Arc<EndOffsets>>,
     /// Set if the output holds keyed rows.
     pub keyed_schemas: Option<KeyedSchemas>,
@@ -75,6 +77,7 @@ pub(super) fn worker<P: Produce>(
         rules,
         clients.schemas,
         directories.keyed_schemas,
+        directories.findings,
         pipeline.dead_letter_topic(),
     );
     let mut breaker = (config.dead_letter.as_ref()).map_or_else(Breaker::default, Breaker::new);

@@ -4,16 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::task::Poll;
 
+use lakekey_core::avro::Schema;
 use lakekey_core::enrich::dead_letter::DeadLetter;
 use lakekey_core::enrich::{
-    Encoder, Enriched, Enricher, Lookup, Message, Named, OnBad, Reason, Rejection, Rules,
-    SchemaFinding, Schemas, Verdict,
+    Encoder, Enriched, Enricher, Lookup, Message, Named, OnBad, Reason, Rejection, Rules, Schemas,
+    Verdict,
 };
 use lakekey_core::framing::SchemaRef;
 use lakekey_core::route::Routing;
 use lakekey_core::table::Origin;
 use lakekey_core::text::printable;
 
+use super::findings::Findings;
 use super::ledger::{History, Ledger};
 use super::output::{Output, OutputTopic, Source, stopped_at};
 use super::output_schemas::OutputSchemas;
@@ -51,9 +53,23 @@ impl SchemaCache for Registry {
     }
 }
 
+/// Leaves the enricher with the schemas that it has met, so that it never waits.
+struct NoMoreSchemas;
+
+impl Schemas for NoMoreSchemas {
+    fn lookup(&self, _: Named<'_>) -> Lookup<Arc<Schema>> {
+        Lookup::Pending
+    }
+
+    fn newest(&self, _: &str, _: SchemaRef) -> Option<Arc<Schema>> {
+        None
+    }
+}
+
 pub(super) struct Dispatcher {
     enricher: Enricher,
     pub schemas: Box<dyn SchemaCache>,
+    findings: Arc<Findings>,
     /// Set in a replay.
     superseded: Option<Arc<Superseded>>,
     writer: Writer,
@@ -67,8 +83,12 @@ struct Writer {
     dead_letter_topic: Option<String>,
     on_bad_timestamp: OnBad,
     is_routed_by_key: bool,
-    warnings: HashMap<Reason, Throttle>,
+    warnings: Warnings,
 }
+
+/// Says now and then what became of a record, for each reason.
+#[derive(Default)]
+struct Warnings(HashMap<Reason, Throttle>);
 
 /// One record, with all that handling it touches.
 struct Task<'t, 'r, P: Produce> {
@@ -84,6 +104,7 @@ impl Dispatcher {
         rules: &Rules,
         schemas: Box<dyn SchemaCache>,
         keyed_schemas: Option<KeyedSchemas>,
+        findings: Arc<Findings>,
         dead_letter_topic: Option<String>,
     ) -> Self {
         let writer = Writer {
@@ -93,11 +114,12 @@ impl Dispatcher {
             dead_letter_topic,
             on_bad_timestamp: rules.settings().policy.on_bad,
             is_routed_by_key: rules.router().routing == Routing::RecordKey,
-            warnings: HashMap::new(),
+            warnings: Warnings::default(),
         };
         Self {
             enricher: Enricher::new(rules.clone()),
             schemas,
+            findings,
             superseded: None,
             writer,
         }
@@ -163,20 +185,30 @@ impl Dispatcher {
         }
     }
 
-    /// Starts on the schema of a record that is still to come.
-    pub(super) fn foresee(&self, message: &Message<'_>) {
+    /// Starts on the schema and the topic of a record that is still to come.
+    pub(super) fn foresee(
+        &mut self,
+        message: &Message<'_>,
+        output: &Output<impl Produce>,
+        now: Moment,
+    ) {
         if let Some(schema) = self.enricher.schema_of(message) {
             self.schemas.foresee(schema);
+        }
+        // A letter that is superseded needs no topic.
+        if output.has_template()
+            && self.superseded.is_none()
+            && let Verdict::Forward(row) =
+                self.enricher.process(message, &NoMoreSchemas, now.unix_ms)
+            && let Some(keys) = row.keys()
+        {
+            output.foresee(&keys.partition_path, now.instant);
         }
     }
 
     /// Logs what was found in the schemas that were first met since the last call.
     pub(super) fn report_schemas(&mut self) {
-        for SchemaFinding { id, message } in self.enricher.take_findings() {
-            if let Some(id) = id {
-                tracing::warn!("schema {id}: {}", printable(&message, 500));
-            }
-        }
+        self.findings.report(self.enricher.take_findings());
     }
 }
 
@@ -225,12 +257,18 @@ impl Writer {
         let Poll::Ready(schema) = self.output_schema(&task, topic)? else {
             return Ok(Some(Hold::Schema));
         };
+        let record = (self.encoder).output(task.message, enriched, topic.partitions, schema);
+        match task.output.refusal(source, (topic, &record)) {
+            Poll::Ready(None) => {}
+            Poll::Ready(Some(rejection)) => return self.reject(task, &rejection, None),
+            Poll::Pending => return Ok(Some(Hold::Topic)),
+        }
         let bad_timestamp = keys.and_then(|keys| keys.bad_time());
         if let Some(bad) = bad_timestamp {
             let reason = Reason::Timestamp(bad.reason);
-            self.warn("forwarded", source.origin, reason, &bad.message, source.now);
+            self.warnings
+                .warn("forwarded", source.origin, reason, &bad.message, source.now);
         }
-        let record = (self.encoder).output(task.message, enriched, topic.partitions, schema);
         let mut receipt = task.receipt(Outcome::Delivered {
             partition: record.partition,
             event_time_ms: keys.and_then(|keys| keys.event_time_ms),
@@ -270,7 +308,7 @@ impl Writer {
         if let Some(copy) =
             copy.filter(|_| self.is_routed_by_key && self.dead_letter_topic.is_none())
         {
-            self.warn(
+            self.warnings.warn(
                 "forwarded",
                 source.origin,
                 reason,
@@ -305,7 +343,7 @@ impl Writer {
             (task.ledger).skip_to(source.slot, source.record.offset() + 1);
             return Ok(None);
         }
-        self.warn(
+        self.warnings.warn(
             "dead letter",
             source.origin,
             reason,
@@ -341,9 +379,11 @@ impl Writer {
         let hold = (task.output).send(task.ledger, source, task.history, (topic, &record), receipt);
         Ok(hold.or_else(|| task.output.recovery.is_some().then_some(Hold::Deliveries)))
     }
+}
 
+impl Warnings {
     fn warn(&mut self, what: &str, origin: Origin<'_>, reason: Reason, message: &str, now: Moment) {
-        let Some(suppressed) = self.warnings.entry(reason).or_default().admit(now.instant) else {
+        let Some(suppressed) = self.0.entry(reason).or_default().admit(now.instant) else {
             return;
         };
         let (topic, message) = (printable(origin.topic, 249), printable(message, 600));

@@ -3,6 +3,7 @@
 mod assemble;
 mod commit;
 mod dispatch;
+mod findings;
 mod input;
 mod lags;
 mod ledger;

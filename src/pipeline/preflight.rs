@@ -153,7 +153,11 @@ fn attempt(
         topics.resolve(topic, Ok(Ok(count)), Instant::now());
     }
     let written = fixed.into_iter().chain(&dead_letter_topic);
-    let max_batch_bytes = inspect(output, &written.map(String::as_str).collect::<Vec<_>>());
+    let max_batch_bytes = inspect(
+        output,
+        &topics,
+        &written.map(String::as_str).collect::<Vec<_>>(),
+    );
     let contracts = config.contract_topic.as_ref().map(|topic| {
         let terms = Terms::new(&pipeline.rules, &config.output.topic);
         ContractKeeper::open(output.clone(), topic, &config.input.group, terms)
@@ -186,6 +190,7 @@ fn attempt(
             keyed_schemas: (pipeline.rules.settings().keyed_form())
                 .map(|form| KeyedSchemas::new(registry, form, &config.input.topics)),
             superseded: Arc::default(),
+            findings: Arc::default(),
         },
         input_monitor,
     })
@@ -249,14 +254,17 @@ pub(crate) fn missing_topic(cluster: &Cluster, role: &str, topic: &str) -> Strin
 
 /// The largest batch that all `topics` take. Their settings may be hidden from us, and then a
 /// refused batch teaches the same.
-fn inspect(cluster: &Cluster, topics: &[&str]) -> usize {
+fn inspect(cluster: &Cluster, directory: &Topics, topics: &[&str]) -> usize {
+    let configs = (cluster.topic_configs(topics, Duration::from_secs(1))).unwrap_or_default();
+    for topic in topics {
+        let limit = configs.get(*topic).map(|config| config.limit);
+        directory.set_limit(topic, limit, Instant::now());
+    }
     let mut limit = DEFAULT_BATCH_BYTES;
-    for (topic, config) in cluster
-        .topic_configs(topics, Duration::from_secs(1))
-        .unwrap_or_default()
-    {
+    for (topic, config) in configs {
         // The client estimates a batch's size, so leave it a margin.
-        limit = limit.min(config.max_message_bytes - config.max_message_bytes / 20);
+        let most = config.limit.max_message_bytes;
+        limit = limit.min(most - most / 20);
         if config.is_compacted {
             tracing::warn!(
                 "{topic} is compacted, so the broker will drop all but one record of each Kafka key"

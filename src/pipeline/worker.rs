@@ -329,12 +329,13 @@ impl<P: Produce> Worker<P> {
         };
         dispatcher.report_schemas();
         let hold = hold?;
+        if matches!(hold, Some(Hold::Schema | Hold::Topic)) {
+            input.look_ahead(|message| dispatcher.foresee(message, output, now));
+        }
         match &hold {
-            Some(Hold::Schema) if dispatcher.schemas.has_doubts() => {
-                input.look_ahead(|message| dispatcher.foresee(message));
-            }
-            // The look-up of a schema has already waited.
+            // The look-up of a schema has already waited, and that of a topic is about to.
             None | Some(Hold::Schema) => {}
+            Some(Hold::Topic) if has_advanced => {}
             Some(Hold::Deliveries) if output.recovery.is_some() => {}
             Some(Hold::Deliveries) => self.wait = POLL_INTERVAL,
             Some(Hold::Topic) => {
@@ -348,8 +349,8 @@ impl<P: Produce> Worker<P> {
                 parts.status.note_error(error.clone(), now.instant);
             }
         }
-        // Many short waits for schemas are not one long one.
-        if has_advanced && matches!(hold, Some(Hold::Schema)) {
+        // Many short waits for schemas or topics are not one long one.
+        if has_advanced && matches!(hold, Some(Hold::Schema | Hold::Topic)) {
             parts.status.set_hold(None, now.instant);
         }
         parts.status.set_hold(hold, now.instant);

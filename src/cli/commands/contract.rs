@@ -142,7 +142,7 @@ fn replace(
             "nothing was changed; stop every instance, then repeat with --yes".into(),
         ));
     }
-    let contracts = store.claim(&claims)?;
+    let contracts = store.claim(&claims, &mut None)?;
     for claim in &claims {
         // Someone else's replacement may have come first.
         contracts

@@ -11,9 +11,10 @@ use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext};
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::handles::{self, Queue};
-use super::record::Record;
+use super::record::{self, Record};
 use super::token::Client;
 use crate::kafka::Window;
+use crate::kafka::fetch_size::FetchSize;
 use crate::kafka::partition::Partition;
 
 /// Records per read: enough to spread the cost of a clock read, few enough to stay in cache.
@@ -47,6 +48,12 @@ impl Message {
         self.get().offset
     }
 
+    /// The text of an error, or else the record's value.
+    fn value(&self) -> &[u8] {
+        // SAFETY: the message holds these bytes.
+        unsafe { record::bytes(self.get().payload, self.get().len) }.unwrap_or_default()
+    }
+
     pub fn record(&self) -> Result<Record<'_>, Code> {
         match Code::from(self.get().err) {
             // SAFETY: a consumed record has a topic, and lives as long as `self`.
@@ -74,6 +81,7 @@ pub(in crate::kafka) struct BatchConsumer<C: ConsumerContext> {
     batch: Vec<Message>,
     /// Whether all of the batch has been shown by `look_ahead`.
     is_previewed: bool,
+    fetch_size: Option<FetchSize>,
     forwarded: HashMap<Partition, Queue>,
     records: Queue,
     commits: Queue,
@@ -81,12 +89,13 @@ pub(in crate::kafka) struct BatchConsumer<C: ConsumerContext> {
 }
 
 impl<C: ConsumerContext> BatchConsumer<C> {
-    pub fn new(client: Client<BaseConsumer<C>>) -> Option<Self> {
+    pub fn new(client: Client<BaseConsumer<C>>, fetch_size: Option<FetchSize>) -> Option<Self> {
         // SAFETY: the client is live, and each new queue is ours.
         let queue = || unsafe { Queue::own(sys::rd_kafka_queue_new(client.client().native_ptr())) };
         Some(Self {
             batch: Vec::with_capacity(BATCH),
             is_previewed: false,
+            fetch_size,
             forwarded: HashMap::new(),
             records: queue()?,
             commits: queue()?,
@@ -130,24 +139,33 @@ impl<C: ConsumerContext> BatchConsumer<C> {
         if !self.batch.is_empty() {
             return;
         }
-        Self::append(&self.records, &mut self.batch, limit, wait);
-        self.batch.reverse();
+        let mut batch = std::mem::take(&mut self.batch);
+        self.append(&mut batch, limit, wait);
+        batch.reverse();
+        self.batch = batch;
         self.is_previewed = false;
     }
 
-    fn append(queue: &Queue, list: &mut Vec<Message>, limit: usize, wait: Duration) -> usize {
+    fn append(&mut self, list: &mut Vec<Message>, limit: usize, wait: Duration) -> usize {
         list.reserve(limit);
         // SAFETY: the list has room for `limit` more messages, and `Message` is a pointer.
-        unsafe {
+        let count = unsafe {
             let (slots, millis) = (
                 list.spare_capacity_mut().as_mut_ptr(),
                 handles::millis(wait),
             );
-            let count = sys::rd_kafka_consume_batch_queue(queue.ptr(), millis, slots.cast(), limit);
+            let count =
+                sys::rd_kafka_consume_batch_queue(self.records.ptr(), millis, slots.cast(), limit);
             let count = count.try_into().unwrap_or(0);
             list.set_len(list.len() + count);
             count
+        };
+        if let Some(size) = &mut self.fetch_size {
+            for message in &list[list.len() - count..] {
+                size.follow(self.client.client(), message.value());
+            }
         }
+        count
     }
 
     /// Lengthens the batch by what has been fetched, and shows each of its messages once.
@@ -159,7 +177,7 @@ impl<C: ConsumerContext> BatchConsumer<C> {
         let (mut window, mut later) = (Window::default(), Vec::new());
         self.batch.iter().for_each(|held| window.add(size(held)));
         while !window.is_full()
-            && let count @ 1.. = Self::append(&self.records, &mut later, STEP, Duration::ZERO)
+            && let count @ 1.. = self.append(&mut later, STEP, Duration::ZERO)
         {
             let new = later.iter().rev().take(count);
             new.for_each(|message| window.add(size(message)));

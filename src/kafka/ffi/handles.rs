@@ -11,6 +11,9 @@ use rdkafka::error::RDKafkaErrorCode;
 /// A queue handle. Its owner must drop it before the client it came from.
 pub(super) struct Queue(NonNull<sys::rd_kafka_queue_t>);
 
+// SAFETY: librdkafka's handles may be used from any thread.
+unsafe impl Send for Queue {}
+
 impl Queue {
     /// # Safety
     /// `queue` is null or a handle that the caller owns.

@@ -18,11 +18,44 @@ use super::token::Client;
 
 struct Topic(NonNull<sys::rd_kafka_topic_t>);
 
+// SAFETY: librdkafka's handles may be used from any thread.
+unsafe impl Send for Topic {}
+
 impl Drop for Topic {
     fn drop(&mut self) {
         // SAFETY: we own the handle.
         unsafe { sys::rd_kafka_topic_destroy(self.0.as_ptr()) }
     }
+}
+
+/// A record to be sent, which outlives the one that it was made from.
+pub(crate) struct OwnedRecord {
+    pub(in crate::kafka) partition: u32,
+    key: Option<Vec<u8>>,
+    value: Option<Vec<u8>>,
+    timestamp_ms: Option<i64>,
+    headers: Headers,
+}
+
+impl OwnedRecord {
+    pub(in crate::kafka) fn new(record: &OutputRecord<'_>, source: Option<&Record<'_>>) -> Self {
+        Self {
+            partition: record.partition,
+            key: record.key.map(Vec::from),
+            value: record.value.map(Vec::from),
+            timestamp_ms: record.timestamp_ms,
+            headers: headers(record, source),
+        }
+    }
+}
+
+#[inline]
+fn headers(record: &OutputRecord<'_>, source: Option<&Record<'_>>) -> Headers {
+    let mut headers = Headers::inherit(source, record.removed_headers);
+    for (name, value) in record.added_headers.iter().flatten() {
+        headers.add(name, value);
+    }
+    headers
 }
 
 /// What librdkafka has to tell.
@@ -93,10 +126,28 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
         source: Option<&Record<'_>>,
         token: usize,
     ) -> Result<(), Code> {
-        let mut headers = Headers::inherit(source, record.removed_headers);
-        for (name, value) in record.added_headers.iter().flatten() {
-            headers.add(name, value);
-        }
+        self.enqueue(topic, record, headers(record, source), token)
+    }
+
+    pub fn send_owned(&self, topic: usize, owned: &OwnedRecord, token: usize) -> Result<(), Code> {
+        let record = OutputRecord {
+            partition: owned.partition,
+            key: owned.key.as_deref(),
+            value: owned.value.as_deref(),
+            timestamp_ms: owned.timestamp_ms,
+            ..OutputRecord::default()
+        };
+        self.enqueue(topic, &record, owned.headers.copy(), token)
+    }
+
+    #[inline]
+    fn enqueue(
+        &self,
+        topic: usize,
+        record: &OutputRecord<'_>,
+        headers: Headers,
+        token: usize,
+    ) -> Result<(), Code> {
         let parts =
             |bytes: Option<&[u8]>| bytes.map_or((ptr::null(), 0), |b| (b.as_ptr(), b.len()));
         let (key, value) = (parts(record.key), parts(record.value));

@@ -79,6 +79,12 @@ impl<'a> Record<'a> {
         unsafe { bytes(self.message.payload, self.message.len) }
     }
 
+    /// The names and values of its headers, in order.
+    pub(in crate::kafka) fn all_headers(&self) -> impl Iterator<Item = Header<'a>> {
+        // SAFETY: the message holds the headers.
+        unsafe { entries(self.headers) }
+    }
+
     pub(crate) fn timestamp_ms(&self) -> Option<i64> {
         // SAFETY: the message is live, and the type may be left unasked.
         let timestamp = unsafe { sys::rd_kafka_message_timestamp(self.message, ptr::null_mut()) };
@@ -122,9 +128,27 @@ impl enrich::Headers for Record<'_> {
 
 /// # Safety
 /// `start` is null, or points to `length` bytes that are live for `'a`.
-unsafe fn bytes<'a>(start: *const c_void, length: usize) -> Option<&'a [u8]> {
+pub(super) unsafe fn bytes<'a>(start: *const c_void, length: usize) -> Option<&'a [u8]> {
     // SAFETY: the caller's promise.
     (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start.cast(), length) })
+}
+
+/// A name and a value.
+pub(in crate::kafka) type Header<'a> = (&'a [u8], Option<&'a [u8]>);
+
+/// # Safety
+/// `list` is null, or is live and unchanged for `'a`.
+unsafe fn entries<'a>(list: *const sys::rd_kafka_headers_t) -> impl Iterator<Item = Header<'a>> {
+    // SAFETY: the caller's promise.
+    let count = (!list.is_null()).then(|| unsafe { sys::rd_kafka_header_cnt(list) });
+    (0..count.unwrap_or(0)).map(move |index| {
+        let (mut name, mut value, mut size) = (c"".as_ptr(), ptr::null(), 0);
+        // SAFETY: the list holds both strings, and ends the name with a NUL.
+        unsafe {
+            sys::rd_kafka_header_get_all(list, index, &mut name, &mut value, &mut size);
+            (CStr::from_ptr(name).to_bytes(), bytes(value, size))
+        }
+    })
 }
 
 /// The headers of a record to be sent.
@@ -146,6 +170,12 @@ impl Headers {
                 copy
             }
         };
+        Self(NonNull::new(list).expect("librdkafka aborts when it is out of memory"))
+    }
+
+    pub(super) fn copy(&self) -> Self {
+        // SAFETY: the list is ours, and so is the new one.
+        let list = unsafe { sys::rd_kafka_headers_copy(self.ptr()) };
         Self(NonNull::new(list).expect("librdkafka aborts when it is out of memory"))
     }
 

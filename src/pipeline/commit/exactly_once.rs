@@ -240,7 +240,9 @@ impl<P: Produce> Committer<P> for ExactlyOnce {
         }
         let age = now - *since.get_or_insert(now);
         let is_prompt = input.has_caught_up || output.is_live();
-        match age >= self.interval || (is_prompt && age >= PROMPT_TRANSACTION) {
+        // The next refusal aborts the transaction, and must not take us back behind this one.
+        let is_urgent = std::mem::take(&mut output.has_passed_refusal);
+        match is_urgent || age >= self.interval || (is_prompt && age >= PROMPT_TRANSACTION) {
             true => Poll::DrainDue,
             false => Poll::Nothing,
         }

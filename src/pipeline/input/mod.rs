@@ -249,7 +249,7 @@ impl<C: Consume> Input<C> {
         self.consumer.look_ahead(|topic, record| {
             let origin = match replay {
                 Some(replay) => replay.own_origin(record),
-                // Only the topic bears on a schema.
+                // Only the topic bears on a schema or a path.
                 None => Some(Origin {
                     topic,
                     partition: 0,

@@ -2,13 +2,16 @@
 //! offset may be committed only once every earlier record of its partition is acknowledged.
 
 mod breaker;
+mod first_writes;
 mod open_topics;
 mod recovery;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use lakekey_core::enrich::{Lookup, OutputRecord};
+use lakekey_core::enrich::{Lookup, OutputRecord, Reason, Rejection};
 
 use super::input::Consumed;
 use super::ledger::{History, Ledger};
@@ -16,11 +19,12 @@ use super::topics::Topics;
 use super::wait::Hold;
 use crate::error::Error;
 use crate::kafka::{
-    BatchSize, Consume, DeliveryError, InputRecord, KafkaError, Produce, SendError, Undelivered,
+    BatchSize, DeliveryError, InputRecord, KafkaError, Produce, RecordOf, SendError, Undelivered,
 };
 use crate::telemetry::metrics::{Metrics, Outcome, Receipt, Tally};
 use crate::time::Clock;
 pub(super) use breaker::Breaker;
+use first_writes::{FirstWrites, Parked};
 use open_topics::OpenTopics;
 pub(super) use open_topics::{Naming, OutputTopic};
 pub(super) use recovery::{RecoveryCause, stopped_at};
@@ -28,20 +32,18 @@ pub(super) use recovery::{RecoveryCause, stopped_at};
 /// Bounds memory when one stuck record holds up the finished ones behind it.
 const MAX_LEDGER_ENTRIES: usize = 100_000;
 
-/// A record that the producer's own kind of consumer read.
-pub(super) type Source<'a, 'r, P> = Consumed<'a, <<P as Produce>::Consumer as Consume>::Record<'r>>;
+pub(super) type Source<'a, 'r, P> = Consumed<'a, RecordOf<'r, P>>;
 
-/// Until a broker has taken one batch from a producer, it takes any sequence number. So a second
-/// batch could overtake a refused first.
+/// Whether a producer's first write to a partition is kept from being overtaken.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FirstWrite {
-    /// It is answered before the next record goes.
+    /// It is answered before the partition's next record goes.
     Awaited,
     /// Whatever overtook it would be aborted with it.
     Pipelined,
 }
 
-pub(super) struct Output<P> {
+pub(super) struct Output<P: Produce> {
     pub producer: P,
     pub tally: Tally,
     pub breaker: Breaker,
@@ -49,8 +51,13 @@ pub(super) struct Output<P> {
     pub recovery: Option<RecoveryCause>,
     /// Whether a record was sent since this was last cleared.
     pub has_sent: bool,
+    /// Whether a record that a broker refused has been set aside since this was last cleared.
+    pub has_passed_refusal: bool,
     topics: OpenTopics,
     first_write: FirstWrite,
+    first_writes: FirstWrites<P::Parked>,
+    /// Other records wait for some that are lingering.
+    is_flush_due: bool,
     /// How old the latest record sent was when it was read.
     latest_delay_ms: i64,
     /// The last record sent must be answered before the next one goes.
@@ -73,7 +80,10 @@ impl<P: Produce> Output<P> {
             recovery: None,
             has_sent: false,
             topics: OpenTopics::new(topics, naming),
+            has_passed_refusal: false,
             first_write,
+            first_writes: FirstWrites::default(),
+            is_flush_due: false,
             latest_delay_ms: 0,
             awaits_answer: false,
         }
@@ -91,6 +101,36 @@ impl<P: Produce> Output<P> {
         now: Instant,
     ) -> Result<Lookup<OutputTopic>, Error> {
         self.topics.for_path(&mut self.producer, path, now)
+    }
+
+    /// Whether a record's path decides its topic.
+    pub(super) fn has_template(&self) -> bool {
+        self.topics.is_template()
+    }
+
+    /// Has the topic of a later record's path looked up.
+    pub(super) fn foresee(&self, path: &str, now: Instant) {
+        self.topics.foresee(path, now);
+    }
+
+    /// Why the topic is sure to refuse this record, which then need not cost its batch.
+    #[inline]
+    pub(super) fn refusal(
+        &mut self,
+        source: &Source<'_, '_, P>,
+        (topic, record): (OutputTopic, &OutputRecord<'_>),
+    ) -> Poll<Option<Rejection>> {
+        let bytes = P::bytes(record, source.record);
+        let limit = self.topics.limit_for(topic, bytes, source.now.instant);
+        limit.map(|limit| {
+            let size = self.producer.excess(record, source.record, limit?)?;
+            let (name, most) = (self.topics.name(topic), limit?.max_message_bytes);
+            let why = format!(
+                "the record is too large: it takes {size} bytes as a batch, and {name} has \
+                 max.message.bytes = {most}"
+            );
+            Some(Rejection::new(Reason::RefusedByBroker, why))
+        })
     }
 
     pub(super) fn topic_name(&self, topic: OutputTopic) -> &str {
@@ -123,14 +163,23 @@ impl<P: Produce> Output<P> {
             self.await_answers();
             return Some(Hold::Deliveries);
         }
-        let token = ledger.next_token();
-        let error = match (self.producer).send(topic.handle, record, Some(source.record), token) {
-            Ok(()) => None,
-            Err(SendError::QueueFull) if ledger.unanswered() > 0 => return Some(Hold::Deliveries),
-            Err(SendError::QueueFull) => Some(DeliveryError::Record(
-                "it is larger than the producer's queue.buffering.max.kbytes".into(),
-            )),
-            Err(SendError::Failed(error)) => Some(error),
+        let (token, place) = (ledger.next_token(), (topic.handle, record.partition));
+        let is_parked = self.first_writes.is_closed(place);
+        let sent = match is_parked {
+            true if self.first_writes.is_full() => return Some(Hold::Deliveries),
+            true => {
+                let parked = Parked {
+                    token,
+                    bytes: P::bytes(record, source.record),
+                    record: P::park(record, source.record),
+                };
+                self.first_writes.park(place, parked);
+                Ok(())
+            }
+            false => (self.producer).send(topic.handle, record, Some(source.record), token),
+        };
+        let ControlFlow::Continue(error) = outcome(sent, ledger.unanswered()) else {
+            return Some(Hold::Deliveries);
         };
         let (now, offset) = (source.now, source.record.offset());
         self.latest_delay_ms = now.unix_ms - receipt.input_timestamp_ms.unwrap_or(0);
@@ -152,21 +201,19 @@ impl<P: Produce> Output<P> {
             _ => self.breaker.count(false),
         }
         if let Some(error) = error {
-            let report = Undelivered {
-                error,
-                may_be_written: false,
-            };
-            fail(
-                &mut self.recovery,
-                &self.topics.directory,
-                ledger,
-                token,
-                report,
-            );
-        } else if (self.first_write == FirstWrite::Awaited
-            && (self.topics).is_first_write(topic, record.partition, now.instant))
-            || history.is_suspect
+            let topics = &self.topics.directory;
+            fail(&mut self.recovery, topics, ledger, token, unwritten(error));
+            return None;
+        }
+        if self.first_write == FirstWrite::Awaited
+            && (self.topics).is_first_write(topic, record.partition, now.instant)
+            && !is_parked
         {
+            self.first_writes.close(place, token);
+            self.is_flush_due = true;
+        }
+        if history.is_suspect || history.refusal.is_some() {
+            self.has_passed_refusal |= history.refusal.is_some();
             self.await_answers();
         }
         None
@@ -184,9 +231,13 @@ impl<P: Produce> Output<P> {
 
     /// Takes in the delivery reports, waiting up to `wait` for the first.
     pub(super) fn poll(&mut self, ledger: &mut Ledger<Receipt>, wait: Duration, clock: &dyn Clock) {
+        if std::mem::take(&mut self.is_flush_due) {
+            self.producer.flush_now();
+        }
         let (mut answered_at, topics) = (None, &self.topics.directory);
         self.producer.poll(wait, |token, report| match report {
             Ok(()) => {
+                self.first_writes.acknowledge(token);
                 if let Some(receipt) = ledger.acknowledge(token) {
                     (self.tally).finish(receipt, *answered_at.get_or_insert_with(|| clock.now()));
                 }
@@ -201,6 +252,29 @@ impl<P: Produce> Output<P> {
         // librdkafka would retry a record for a deleted topic for ever.
         if self.topics.has_stale() {
             self.request_renewal();
+        }
+        self.unpark(ledger);
+    }
+
+    /// Sends the records whose partition's first write is answered. A failed producer takes none.
+    fn unpark(&mut self, ledger: &mut Ledger<Receipt>) {
+        let topics = &self.topics.directory;
+        self.first_writes.release(|topic, parked, parked_count| {
+            if self.recovery.is_some() {
+                return ControlFlow::Break(());
+            }
+            let sent = (self.producer).send_parked(topic, &parked.record, parked.token);
+            if let Some(error) = outcome(sent, ledger.unanswered() - parked_count)? {
+                let report = unwritten(error);
+                fail(&mut self.recovery, topics, ledger, parked.token, report);
+            }
+            self.is_flush_due = true;
+            ControlFlow::Continue(())
+        });
+        if self.recovery.is_some() {
+            for token in self.first_writes.purge() {
+                ledger.fail(token, |_| {});
+            }
         }
     }
 
@@ -217,7 +291,28 @@ impl<P: Produce> Output<P> {
     /// Replaces the producer, giving up whatever the old one still holds.
     pub(super) fn renew(&mut self, batches: BatchSize) -> Result<(), Error> {
         self.topics.close_all();
+        self.first_writes = FirstWrites::default();
         self.producer.renew(batches)
+    }
+}
+
+/// Breaks if a record has to be offered again, once some of the `queued` ones have made room.
+#[inline]
+fn outcome(sent: Result<(), SendError>, queued: usize) -> ControlFlow<(), Option<DeliveryError>> {
+    ControlFlow::Continue(match sent {
+        Ok(()) => None,
+        Err(SendError::QueueFull) if queued > 0 => return ControlFlow::Break(()),
+        Err(SendError::QueueFull) => Some(DeliveryError::Record(
+            "it is larger than the producer's queue.buffering.max.kbytes".into(),
+        )),
+        Err(SendError::Failed(error)) => Some(error),
+    })
+}
+
+fn unwritten(error: DeliveryError) -> Undelivered {
+    Undelivered {
+        error,
+        may_be_written: false,
     }
 }
 
@@ -229,8 +324,10 @@ fn fail(
     token: usize,
     report: Undelivered,
 ) {
-    if let DeliveryError::UnknownPartition { topic, .. } = &report.error {
-        topics.invalidate(topic);
+    match &report.error {
+        DeliveryError::UnknownPartition { topic, .. } => topics.invalidate(topic),
+        DeliveryError::Record(_) | DeliveryError::Batch { .. } => topics.doubt_limits(),
+        DeliveryError::Kafka(_) | DeliveryError::Purged => {}
     }
     recovery
         .get_or_insert_default()

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use lakekey_core::enrich::{Lookup, Reason};
@@ -9,7 +10,7 @@ use lakekey_core::route::Template;
 
 use crate::error::Error;
 use crate::kafka::{Produce, TopicHandle};
-use crate::pipeline::topics::{Topics, rejection};
+use crate::pipeline::topics::{KnownLimit, Topics, rejection};
 
 /// Far less than the day after which a broker forgets a silent producer.
 const PRODUCER_MEMORY: Duration = Duration::from_secs(600);
@@ -36,6 +37,7 @@ pub(in crate::pipeline) struct OutputTopic {
 
 struct Open {
     name: String,
+    limit: KnownLimit,
     /// When each partition was last written by this producer.
     last_writes: Vec<Option<Instant>>,
 }
@@ -123,6 +125,45 @@ impl OpenTopics {
         Ok(found)
     }
 
+    /// Has the topic of a later record's path looked up.
+    pub(super) fn foresee(&self, path: &str, now: Instant) {
+        if let Naming::Template {
+            template,
+            is_hive_style,
+            reserved,
+        } = &self.naming
+        {
+            let part = template.select(path, *is_hive_style);
+            let name = (!self.by_path_part.contains_key(part)).then(|| template.topic(part));
+            if let Some(name) = name.filter(|name| !reserved.contains_key(name)) {
+                self.directory.foresee(&name, now);
+            }
+        }
+    }
+
+    pub(super) fn is_template(&self) -> bool {
+        matches!(self.naming, Naming::Template { .. })
+    }
+
+    /// The size limit that a record of this many bytes has to be weighed against, if any.
+    #[inline]
+    pub(super) fn limit_for(
+        &mut self,
+        topic: OutputTopic,
+        bytes: usize,
+        now: Instant,
+    ) -> Poll<KnownLimit> {
+        let open = &mut self.open[topic.handle];
+        let in_question = |limit: KnownLimit| limit.filter(|limit| !limit.surely_takes(bytes));
+        if in_question(open.limit).is_none() {
+            return Poll::Ready(None);
+        }
+        self.directory.current_limit(&open.name, now).map(|limit| {
+            open.limit = limit;
+            in_question(limit)
+        })
+    }
+
     /// `None` while the topic is not there. The directory never rejects it.
     pub(super) fn for_dead_letters(
         &mut self,
@@ -149,9 +190,13 @@ impl OpenTopics {
             Lookup::Pending => Lookup::Pending,
             Lookup::Rejected(rejection) => Lookup::Rejected(rejection),
             Lookup::Ready(partitions) => {
+                let Poll::Ready(limit) = self.directory.last_limit(name) else {
+                    return Ok(Lookup::Pending);
+                };
                 let handle = producer.open(name)?;
                 self.open.push(Open {
                     name: name.into(),
+                    limit,
                     last_writes: vec![None; partitions as usize],
                 });
                 Lookup::Ready(OutputTopic { handle, partitions })

@@ -16,7 +16,7 @@ use super::transactions::{Client, TRANSACTION_TIMEOUT};
 use super::world::{Shared, trace};
 use crate::config::{Guarantee, PipelineConfig};
 use crate::error::Error;
-use crate::kafka::{KafkaError, Offsets, Rebalance};
+use crate::kafka::{KafkaError, Offsets, Rebalance, SizeLimit};
 use crate::pipeline::assemble::{self, Clients, Directories};
 use crate::pipeline::dispatch::SchemaCache;
 use crate::pipeline::input::{EndOffsets, TopicIds};
@@ -28,6 +28,10 @@ use crate::time::Backoff;
 pub const DEAD_LETTERS: &str = "dlq";
 pub const OUTPUT: &str = "out";
 const OUTPUT_PARTITIONS: u32 = 2;
+pub const LIMIT: SizeLimit = SizeLimit {
+    max_message_bytes: 1000,
+    is_uncompressed: false,
+};
 /// How many turns a worker may take to act once its time is up.
 const GRACE_TURNS: u32 = 10;
 
@@ -95,6 +99,7 @@ impl Instance {
             topic_ids: Arc::new(TopicIds::new("model".into(), "group".into())),
             lags: Arc::default(),
             keyed_schemas: None,
+            findings: Arc::default(),
             superseded: Arc::default(),
             end_offsets: (mode == Mode::UntilEnd)
                 .then(|| Arc::new(EndOffsets::new(starts, ends.clone()))),
@@ -183,7 +188,11 @@ impl Instance {
 
     fn resolve(&self) {
         let (world, topics) = (self.world.borrow(), &self.directories.topics);
-        let Some(topic) = topics.next_wanted(Duration::ZERO) else {
+        for topic in topics.wanted_limits() {
+            let is_told = world.tells_limits && !world.are_brokers_down();
+            topics.set_limit(&topic, is_told.then_some(LIMIT), world.now().instant);
+        }
+        let Some(topic) = topics.wanted(Duration::ZERO).into_iter().next() else {
             return;
         };
         let answer = match (world.deleted_topics.contains(&topic), &*topic) {

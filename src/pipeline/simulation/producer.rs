@@ -8,13 +8,13 @@ use lakekey_core::enrich::OutputRecord;
 use super::checks::Write;
 use super::consumer::Consumer;
 use super::faults::Fault;
-use super::instance::DEAD_LETTERS;
+use super::instance::{DEAD_LETTERS, LIMIT};
 use super::log::{Kind, Record};
 use super::transactions::Client;
 use super::world::{Shared, World, trace};
 use crate::error::Error;
 use crate::kafka::{
-    BatchSize, Commits, DeliveryError, KafkaError, Produce, SendError, TopicHandle,
+    BatchSize, Commits, DeliveryError, KafkaError, Produce, SendError, SizeLimit, TopicHandle,
     TransactionError, Undelivered,
 };
 
@@ -255,6 +255,8 @@ impl Drop for Producer {
 
 impl Produce for Producer {
     type Consumer = Consumer;
+    /// With its partition.
+    type Parked = (Record, u32);
 
     fn renew(&mut self, _: BatchSize) -> Result<(), Error> {
         let transactions = self.world.borrow().sessions[self.session]
@@ -278,14 +280,39 @@ impl Produce for Producer {
         source: Option<&Record>,
         token: usize,
     ) -> Result<(), SendError> {
+        let source = source.expect("a worker sends only what it read");
+        self.send_parked(topic, &Self::park(record, source), token)
+    }
+
+    fn park(record: &OutputRecord<'_>, source: &Record) -> Self::Parked {
+        (source.clone(), record.partition)
+    }
+
+    fn bytes(_: &OutputRecord<'_>, source: &Record) -> usize {
+        match source.event.kind {
+            Kind::TooLarge => LIMIT.max_message_bytes + 1,
+            _ => 1,
+        }
+    }
+
+    /// Some records are so near the limit that only the broker can tell.
+    fn excess(&self, record: &OutputRecord<'_>, source: &Record, _: SizeLimit) -> Option<usize> {
+        (!source.event.id.is_multiple_of(4)).then(|| Self::bytes(record, source))
+    }
+
+    fn send_parked(
+        &mut self,
+        topic: TopicHandle,
+        &(ref source, partition): &Self::Parked,
+        token: usize,
+    ) -> Result<(), SendError> {
         let world = &mut *self.world.borrow_mut();
         if world.sessions[self.session].has_failed && !world.strikes(Fault::StrandedRecord) {
             return Err(SendError::Failed(DeliveryError::Purged));
         }
         let session = &mut world.sessions[self.session];
         // A full queue between a delete's copy and its dead letter would be rare by chance.
-        let is_squeezed =
-            source.is_some_and(|r| r.event.kind == Kind::IncompleteDelete && r.event.id % 2 == 0);
+        let is_squeezed = source.event.kind == Kind::IncompleteDelete && source.event.id % 2 == 0;
         if session.unreported >= if is_squeezed { 1 } else { QUEUE_LIMIT } {
             return Err(SendError::QueueFull);
         }
@@ -294,12 +321,12 @@ impl Produce for Producer {
             "a write outside a transaction"
         );
         let write = Write {
-            record: source.expect("a worker sends only what it read").clone(),
+            record: source.clone(),
             topic: session.topics[topic].clone(),
-            partition: record.partition,
+            partition,
         };
         world.oracle.sent(&write);
-        let key = (topic, record.partition);
+        let key = (topic, partition);
         let channel = session.channels.entry(key).or_default();
         channel.queue.push_back(Message {
             token,

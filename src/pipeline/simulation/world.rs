@@ -45,6 +45,8 @@ pub struct World {
     /// Every producer that there has been. Its requests outlive it.
     pub sessions: Vec<Session>,
     pub deleted_topics: BTreeSet<String>,
+    /// Whether the topics' settings may be read.
+    pub tells_limits: bool,
     pub oracle: Oracle,
     pub revoked_in: BTreeSet<&'static str>,
     pub trace: Option<Vec<String>>,
@@ -55,6 +57,7 @@ impl World {
         let mut random = fastrand::Rng::with_seed(seed);
         Rc::new(RefCell::new(Self {
             faults: Faults::new(&mut random),
+            tells_limits: random.bool(),
             time: Duration::ZERO,
             began: Instant::now(),
             stepped_at: Duration::ZERO,

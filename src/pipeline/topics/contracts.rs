@@ -1,12 +1,12 @@
 //! Establishes the contracts that a run writes under, and keeps them on record while it lasts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::error::Error;
 use crate::kafka::{Cluster, KafkaError, Offsets, Partition, TopicId};
-use crate::store::contract::{Contract, Contracts, Store, Terms};
+use crate::store::contract::{Contract, Contracts, Store, Terms, Writer};
 use crate::time::Throttle;
 
 const WAIT: Duration = Duration::from_secs(2);
@@ -24,6 +24,7 @@ pub(in crate::pipeline) struct ContractKeeper {
     /// The contracts that this run relies on, by topic.
     in_force: BTreeMap<String, Contract>,
     checked: Option<Fingerprint>,
+    writer: Option<Writer>,
     lost_warning: Throttle,
 }
 
@@ -44,6 +45,7 @@ impl ContractKeeper {
             terms,
             on_record,
             checked: None,
+            writer: None,
             lost_warning: Throttle::default(),
         })
     }
@@ -76,36 +78,64 @@ impl ContractKeeper {
         Ok(is_foreign && self.admit(topic, None).is_err())
     }
 
-    /// Stores a contract unless there is one, and returns the partition count that is pinned.
+    /// Stores a contract for each of these topics, with its partition count, that has none.
+    /// Returns the counts that are pinned, and fails if a stored contract forbids our settings.
     pub(super) fn establish(
         &mut self,
-        topic: &str,
-        partitions: Option<u32>,
-    ) -> Result<Option<u32>, KafkaError> {
-        let wanted = self.terms.contract(topic, partitions);
-        let is_first = self.on_record.get(topic)?.is_none();
-        // Asked first, since another instance may write as soon as there is a contract.
-        let has_records = is_first && self.has_records(topic, partitions.unwrap_or(0));
-        let store = Store::new(&self.cluster, &self.topic, &self.group);
-        let contract = store.establish(&wanted, &mut self.on_record)?;
-        if has_records && contract == wanted {
-            tracing::warn!(
-                "{topic} already has records, but had no contract in {}. If they were written \
-                 with other settings, their keys and paths differ from the ones to come",
-                self.topic
-            );
+        topics: &[(&str, Option<u32>)],
+    ) -> Result<Vec<Option<u32>>, KafkaError> {
+        let contract = |(topic, partitions): &(&str, _)| self.terms.contract(topic, *partitions);
+        let wanted: Vec<_> = topics.iter().map(contract).collect();
+        let mut claims = Vec::new();
+        for contract in &wanted {
+            if self.on_record.get(&contract.topic)?.is_none() {
+                claims.push(contract.clone());
+            }
         }
-        let pinned = contract.partitions;
-        self.in_force.insert(topic.into(), contract);
-        Ok(pinned)
+        // Asked first, since another instance may write as soon as there is a contract.
+        let filled = self.with_records(&claims);
+        if !claims.is_empty() {
+            let store = Store::new(&self.cluster, &self.topic, &self.group);
+            self.on_record = store.claim(&claims, &mut self.writer)?;
+        }
+        let put_in_force = |wanted: Contract| {
+            let topic = wanted.topic.clone();
+            let contract = (self.on_record.get(&topic)?).ok_or_else(|| {
+                KafkaError::transient("the contract just written is not readable yet")
+            })?;
+            contract.admit(&wanted)?;
+            if contract == wanted && filled.contains(&topic) {
+                tracing::warn!(
+                    "{topic} already has records, but had no contract in {}. If they were written \
+                     with other settings, their keys and paths differ from the ones to come",
+                    self.topic
+                );
+            }
+            let pinned = contract.partitions;
+            self.in_force.insert(topic, contract);
+            Ok(pinned)
+        };
+        wanted.into_iter().map(put_in_force).collect()
     }
 
-    /// Only a warning hangs on this, so no answer counts as no.
-    fn has_records(&self, topic: &str, partitions: u32) -> bool {
-        let partitions: Vec<_> = Partition::all(topic, partitions).collect();
-        let ends = self.cluster.ends(&partitions, WAIT).unwrap_or_default();
-        ends.values().any(|end| *end > 0)
-            && (self.cluster.starts(&partitions, WAIT)).is_ok_and(|starts| starts != ends)
+    /// Those of the topics that hold records. Only a warning hangs on this, so no answer is none.
+    fn with_records(&self, contracts: &[Contract]) -> BTreeSet<String> {
+        let partitions: Vec<_> = (contracts.iter())
+            .flat_map(|c| Partition::all(&c.topic, c.partitions.unwrap_or(0)))
+            .collect();
+        let mut ends = self.cluster.ends(&partitions, WAIT).unwrap_or_default();
+        ends.retain(|_, end| *end > 0);
+        let written: Vec<_> = ends.keys().cloned().collect();
+        let starts = self.cluster.starts(&written, WAIT).unwrap_or_default();
+        (starts.into_iter())
+            .filter(|(partition, start)| ends.get(partition) != Some(start))
+            .map(|(partition, _)| partition.topic.to_string())
+            .collect()
+    }
+
+    /// Closes the producer, when no more claims are expected.
+    pub(super) fn rest(&mut self) {
+        self.writer = None;
     }
 
     /// Notes the present state of the contract topic, so that [`Self::keep`] need not read it
@@ -143,7 +173,9 @@ impl ContractKeeper {
                 let (topics, store) = (topics.join(", "), &self.topic);
                 tracing::warn!("the contract of {topics} is gone from {store}; storing it again");
             }
-            self.on_record = self.store().claim(&lost)?;
+            // The topic may be another than the writer knew.
+            self.writer = None;
+            self.on_record = self.store().claim(&lost, &mut None)?;
         }
         self.checked = fingerprint;
         Ok(())

@@ -1,12 +1,15 @@
 //! The directory of output topics. Workers look a topic up as they do a schema, and a resolver on
 //! another thread asks the brokers.
 
+mod catalogue;
 mod contracts;
+mod limits;
 mod resolver;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use lakekey_core::enrich::{Lookup, Reason, Rejection};
@@ -14,12 +17,21 @@ use lakekey_core::enrich::{Lookup, Reason, Rejection};
 use crate::kafka::KafkaError;
 use crate::telemetry::metrics::Metrics;
 pub(super) use contracts::ContractKeeper;
+pub(super) use limits::KnownLimit;
+use limits::Limits;
 pub(super) use resolver::{Resolver, ResolverParts, too_few_partitions};
 
 /// How long a rejection answers for its topic, which may be created at any time.
 const REJECTION_LIFE: Duration = Duration::from_secs(1);
 /// Bounds the memory that a flood of paths can take.
-const MAX_REJECTIONS: usize = 1024;
+const MAX_REJECTIONS: usize = 4096;
+/// No more topics are asked for ahead of their records.
+const MAX_FORESEEN: usize = 1000;
+/// How many topics are looked up, created and claimed together.
+const ROUND: usize = 100;
+
+/// The partition count to route over, or why the topic's records are dead letters.
+pub(super) type Answer = Result<Result<u32, Rejection>, KafkaError>;
 
 /// Why a record cannot go to the topic that a template names for it.
 pub(super) fn rejection(topic: &str, reason: Reason, why: &str) -> Rejection {
@@ -51,9 +63,20 @@ struct State {
     invalidated: BTreeMap<String, u64>,
     /// How many partitions each topic has beyond its pinned count.
     unused: BTreeMap<String, u32>,
+    limits: Limits,
 }
 
 impl State {
+    /// Queues a topic that has no answer, and returns whether it is new to the queue.
+    fn want(&mut self, topic: &str, now: Instant) -> bool {
+        let is_new = self.answer(topic, now) == Lookup::Pending
+            && self.wanted.iter().all(|(name, _)| name != topic);
+        if is_new {
+            self.wanted.push_back((topic.into(), None));
+        }
+        is_new
+    }
+
     fn answer(&self, topic: &str, now: Instant) -> Lookup<u32> {
         match (self.ready.get(topic), self.rejected.get(topic)) {
             (Some(partitions), _) => Lookup::Ready(*partitions),
@@ -91,15 +114,58 @@ impl Topics {
         waited.unwrap_or_else(PoisonError::into_inner).0
     }
 
-    /// The partition count to route over, or why the topic's records are dead letters.
+    /// The partition count to route over, or why the topic's records are dead letters. The first
+    /// call does not wait, so that the caller can [`Self::foresee`] other topics.
     pub(super) fn lookup(&self, topic: &str, now: Instant) -> Lookup<u32> {
-        let is_pending = |state: &mut State| state.answer(topic, now) == Lookup::Pending;
         let mut state = self.state();
-        if is_pending(&mut state) && state.wanted.iter().all(|(name, _)| name != topic) {
-            state.wanted.push_back((topic.into(), None));
+        if state.want(topic, now) {
+            return Lookup::Pending;
+        }
+        self.changed.notify_all();
+        let is_pending = |state: &mut State| state.answer(topic, now) == Lookup::Pending;
+        (self.wait_while(state, self.wait, is_pending)).answer(topic, now)
+    }
+
+    /// Queues a topic that a later record needs.
+    pub(super) fn foresee(&self, topic: &str, now: Instant) {
+        let mut state = self.state();
+        if state.wanted.len() < MAX_FORESEEN {
+            state.want(topic, now);
+        }
+    }
+
+    /// The topic's size limit as last heard.
+    pub(super) fn last_limit(&self, topic: &str) -> Poll<KnownLimit> {
+        self.ask_limits(|limits| limits.last(topic))
+    }
+
+    /// The topic's size limit, heard lately enough to refuse a record by.
+    pub(super) fn current_limit(&self, topic: &str, now: Instant) -> Poll<KnownLimit> {
+        self.ask_limits(|limits| limits.current(topic, now))
+    }
+
+    fn ask_limits(&self, ask: impl Fn(&mut Limits) -> Poll<KnownLimit>) -> Poll<KnownLimit> {
+        let mut state = self.state();
+        let were_wanted = state.limits.are_wanted();
+        let answer = ask(&mut state.limits);
+        if answer.is_pending() || (state.limits.are_wanted() && !were_wanted) {
             self.changed.notify_all();
         }
-        (self.wait_while(state, self.wait, is_pending)).answer(topic, now)
+        ask(&mut (self.wait_while(state, self.wait, |s| ask(&mut s.limits).is_pending())).limits)
+    }
+
+    /// A broker has refused a batch, so some limit may have been lowered.
+    pub(super) fn doubt_limits(&self) {
+        self.state().limits.forget();
+    }
+
+    pub(super) fn wanted_limits(&self) -> Vec<String> {
+        self.state().limits.wanted()
+    }
+
+    pub(super) fn set_limit(&self, topic: &str, limit: KnownLimit, now: Instant) {
+        self.state().limits.enter(topic, limit, now);
+        self.changed.notify_all();
     }
 
     /// Why a topic that a record waits for has no answer, if an attempt has failed.
@@ -107,19 +173,16 @@ impl Topics {
         (self.state().wanted.iter()).find_map(|(_, error)| error.clone())
     }
 
-    /// The next topic that a record waits for, if there is one within `wait`.
-    pub(super) fn next_wanted(&self, wait: Duration) -> Option<String> {
-        let state = self.wait_while(self.state(), wait, |state| state.wanted.is_empty());
-        state.wanted.front().map(|(topic, _)| topic.clone())
+    /// The next topics that records wait for, once anything is wanted or `wait` is over.
+    pub(super) fn wanted(&self, wait: Duration) -> Vec<String> {
+        let is_idle = |state: &mut State| state.wanted.is_empty() && !state.limits.are_wanted();
+        let state = self.wait_while(self.state(), wait, is_idle);
+        let next = state.wanted.iter().take(ROUND);
+        next.map(|(topic, _)| topic.clone()).collect()
     }
 
     /// Takes the resolver's answer. After an error the topic goes to the back of the queue.
-    pub(super) fn resolve(
-        &self,
-        topic: &str,
-        answer: Result<Result<u32, Rejection>, KafkaError>,
-        now: Instant,
-    ) {
+    pub(super) fn resolve(&self, topic: &str, answer: Answer, now: Instant) {
         let mut state = self.state();
         state.wanted.retain(|(name, _)| name != topic);
         match answer {

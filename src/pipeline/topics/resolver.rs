@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use lakekey_core::enrich::{Reason, Rejection};
 
-use super::{ContractKeeper, Topics, rejection};
+use super::catalogue::Catalogue;
+use super::{Answer, ContractKeeper, Topics, rejection};
 use crate::config::{MissingTopic, OutputConfig};
 use crate::error::Error;
 use crate::kafka::{Cluster, KafkaError, NewTopic, REQUEST_TIMEOUT};
@@ -14,11 +15,10 @@ use crate::pipeline::stop::Stop;
 use crate::telemetry::metrics::Metrics;
 use crate::time::{Backoff, Throttle};
 
-/// How long a list of the cluster's topics answers for them, so that a flood of records for
-/// missing topics costs one request.
-const LISTING_LIFE: Duration = Duration::from_secs(1);
-/// How long a refusal to create a topic is remembered.
-const REFUSAL_LIFE: Duration = Duration::from_secs(30);
+/// The longest rest after a failed attempt.
+const LONGEST_REST: Duration = Duration::from_secs(1);
+/// Records go on without a size limit after this.
+const LIMIT_WAIT: Duration = Duration::from_secs(1);
 /// How often the contracts are checked to be still on record.
 const CONTRACT_PERIOD: Duration = Duration::from_secs(2);
 /// How soon a stop is noticed.
@@ -39,8 +39,15 @@ pub(in crate::pipeline) struct Resolver {
     parts: ResolverParts,
     /// The topics that this run or an earlier one opened. They count towards the cap.
     pinned: BTreeMap<String, Option<u32>>,
-    listing: Option<(Instant, BTreeMap<String, u32>)>,
-    refusals: BTreeMap<String, (Instant, String)>,
+    catalogue: Catalogue,
+}
+
+/// What the cluster has of a topic that records wait for.
+enum Finding {
+    /// With this many partitions.
+    Present(u32),
+    ToBeCreated,
+    Rejected(Rejection),
 }
 
 impl Resolver {
@@ -52,9 +59,8 @@ impl Resolver {
                 .iter()
                 .flat_map(ContractKeeper::named)
                 .collect(),
+            catalogue: Catalogue::new(parts.cluster.clone(), parts.output.max_topics),
             parts,
-            listing: None,
-            refusals: BTreeMap::new(),
         };
         for topic in resolver.pinned.clone().into_keys() {
             let present = resolver.listed(&topic)?;
@@ -62,10 +68,11 @@ impl Resolver {
         }
         let topic = resolver.parts.output.topic.clone();
         if let Some(present) = partitions {
-            let pinned = resolver.pin(&topic, present)?;
+            let pinned = resolver.pin(&[(&topic, present)])?[0];
             (resolver.parts.topics).resolve(&topic, Ok(Ok(pinned)), Instant::now());
+            (resolver.parts.contracts.iter_mut()).for_each(ContractKeeper::rest);
         } else if let Some(contracts) = &mut resolver.parts.contracts {
-            contracts.establish(&topic, None)?;
+            contracts.establish(&[(&topic, None)])?;
         }
         (resolver.parts.contracts.iter_mut()).for_each(ContractKeeper::mark_checked);
         Ok(resolver)
@@ -78,16 +85,12 @@ impl Resolver {
         let mut contracts_due = Instant::now() + CONTRACT_PERIOD / 4;
         let mut has_checked_retention = false;
         while is_needed() {
-            if let Some(topic) = self.parts.topics.next_wanted(IDLE) {
-                let answer = self.resolve(&topic);
-                if let Err(KafkaError::Fatal(error)) = answer {
-                    return Err(error);
-                }
-                let has_failed = answer.is_err();
-                self.parts.topics.resolve(&topic, answer, Instant::now());
-                if !has_failed {
+            let wanted = self.parts.topics.wanted(IDLE);
+            self.describe(&self.parts.topics.wanted_limits());
+            if !wanted.is_empty() {
+                if self.answer(&wanted)? {
                     backoff.reset();
-                } else if !stop.sleep(backoff.next_delay().min(LISTING_LIFE)) {
+                } else if !stop.sleep(backoff.next_delay().min(LONGEST_REST)) {
                     std::thread::sleep(IDLE);
                 }
             }
@@ -111,18 +114,106 @@ impl Resolver {
         Ok(())
     }
 
-    /// The partition count to route over, or why the topic's records are dead letters.
-    fn resolve(&mut self, topic: &str) -> Result<Result<u32, Rejection>, KafkaError> {
-        if self.parts.dead_letter_topic.as_deref() == Some(topic) {
-            return self.existing("dead-letter", topic).map(Ok);
+    /// Looks up the size limits of these topics. Their settings may be hidden from us.
+    fn describe(&self, topics: &[impl AsRef<str>]) {
+        let names: Vec<_> = topics.iter().map(AsRef::as_ref).collect();
+        if names.is_empty() {
+            return;
+        }
+        let configs = (self.parts.cluster.topic_configs(&names, LIMIT_WAIT)).unwrap_or_default();
+        for topic in names {
+            let limit = configs.get(topic).map(|config| config.limit);
+            self.parts.topics.set_limit(topic, limit, Instant::now());
+        }
+    }
+
+    /// Answers for these topics together, and returns whether all went well.
+    fn answer(&mut self, wanted: &[String]) -> Result<bool, Error> {
+        let mut answers: Vec<(&str, Answer)> = Vec::new();
+        let mut writable = Vec::new();
+        for (topic, finding) in self.find_or_create(wanted) {
+            match finding {
+                Ok(Finding::Present(count)) if self.is_for_dead_letters(topic) => {
+                    answers.push((topic, Ok(Ok(count))));
+                }
+                Ok(Finding::Present(count)) => writable.push((topic, count)),
+                Ok(Finding::Rejected(rejection)) => answers.push((topic, Ok(Err(rejection)))),
+                Ok(Finding::ToBeCreated) => {
+                    let why = format!("the new topic {topic} is not visible yet");
+                    answers.push((topic, Err(KafkaError::transient(why))));
+                }
+                Err(error) => answers.push((topic, Err(error))),
+            }
+        }
+        let names: Vec<_> = writable.iter().map(|(topic, _)| *topic).collect();
+        let pinned = self.pin(&writable).inspect(|_| self.describe(&names));
+        answers.extend(names.iter().enumerate().map(|(index, topic)| {
+            let count = pinned.as_ref().map(|counts| Ok(counts[index]));
+            (*topic, count.map_err(KafkaError::clone))
+        }));
+        let has_failed = answers.iter().any(|(_, answer)| answer.is_err());
+        for (topic, answer) in answers {
+            if let Err(KafkaError::Fatal(error)) = answer {
+                return Err(error);
+            }
+            self.parts.topics.resolve(topic, answer, Instant::now());
+        }
+        Ok(!has_failed)
+    }
+
+    /// Leaves out the topics that had better be asked about in a later round.
+    fn find_or_create<'t>(
+        &mut self,
+        wanted: &'t [String],
+    ) -> Vec<(&'t str, Result<Finding, KafkaError>)> {
+        let (mut findings, mut newcomers) = (Vec::new(), 0);
+        for topic in wanted {
+            // Whether there is room for more depends on what becomes of these.
+            if newcomers > 0 && self.pinned.len() + newcomers >= self.parts.output.max_topics {
+                break;
+            }
+            let finding = self.find(topic);
+            let is_taken_up = matches!(finding, Ok(Finding::Present(_) | Finding::ToBeCreated));
+            newcomers += usize::from(is_taken_up && !self.pinned.contains_key(topic));
+            findings.push((topic.as_str(), finding));
+            // The others could each take as long to fail.
+            if findings.last().is_some_and(|(_, finding)| finding.is_err()) {
+                break;
+            }
+        }
+        let is_missing = |finding: &Result<_, _>| matches!(finding, Ok(Finding::ToBeCreated));
+        let requests: Vec<_> = (findings.iter())
+            .filter(|(_, finding)| is_missing(finding))
+            .map(|(name, _)| NewTopic {
+                name,
+                partitions: (self.pinned_count(name)).or(self.parts.output.new_topic_partitions),
+                is_compacted: false,
+            })
+            .collect();
+        if !requests.is_empty() {
+            let created = self.catalogue.create(&requests);
+            for (topic, finding) in findings.iter_mut().filter(|(_, f)| is_missing(f)) {
+                *finding = created.clone().and_then(|()| self.find(topic));
+            }
+        }
+        findings
+    }
+
+    fn is_for_dead_letters(&self, topic: &str) -> bool {
+        self.parts.dead_letter_topic.as_deref() == Some(topic)
+    }
+
+    fn find(&mut self, topic: &str) -> Result<Finding, KafkaError> {
+        if self.is_for_dead_letters(topic) {
+            return self.existing("dead-letter", topic).map(Finding::Present);
         }
         if self.parts.output.topic != topic {
-            return self.resolve_named(topic);
+            return self.find_named(topic);
         }
         let present = self.existing("output", topic)?;
         match self.pinned_count(topic) {
             Some(pinned) if present < pinned => Err(too_few_partitions(topic, present, pinned)),
-            _ => self.pin(topic, present).map(Ok),
+            _ => Ok(Finding::Present(present)),
         }
     }
 
@@ -137,8 +228,8 @@ impl Resolver {
     }
 
     /// For a topic that the template has named.
-    fn resolve_named(&mut self, topic: &str) -> Result<Result<u32, Rejection>, KafkaError> {
-        let reject = |reason, why: &str| Ok(Err(rejection(topic, reason, why)));
+    fn find_named(&mut self, topic: &str) -> Result<Finding, KafkaError> {
+        let reject = |reason, why: &str| Ok(Finding::Rejected(rejection(topic, reason, why)));
         let parts = &self.parts;
         if let Some(contracts) = &parts.contracts
             && contracts.is_taken(topic)?
@@ -155,9 +246,9 @@ impl Resolver {
         }
         let present = match (self.listed(topic)?, missing_topic) {
             (Some(count), _) => count,
-            (None, MissingTopic::Create) => match self.create(topic)? {
-                Ok(count) => count,
-                Err(refusal) => return reject(Reason::MissingTopic, &format!("but we {refusal}")),
+            (None, MissingTopic::Create) => match self.catalogue.refusal(topic) {
+                None => return Ok(Finding::ToBeCreated),
+                Some(refusal) => return reject(Reason::MissingTopic, &format!("but we {refusal}")),
             },
             (None, MissingTopic::DeadLetter) => {
                 let advice = "which does not exist, or is hidden from us; create it, or set \
@@ -169,63 +260,36 @@ impl Resolver {
             let why = format!("but {}", too_few_partitions(topic, present, pinned));
             return reject(Reason::MissingTopic, &why);
         }
-        self.pin(topic, present).map(Ok)
+        Ok(Finding::Present(present))
     }
 
     fn listed(&mut self, topic: &str) -> Result<Option<u32>, KafkaError> {
-        let listing = match self.listing.take() {
-            Some((at, topics)) if at.elapsed() < LISTING_LIFE => (at, topics),
-            _ => (Instant::now(), self.parts.cluster.topics(REQUEST_TIMEOUT)?),
-        };
-        match self.listing.insert(listing).1.get(topic) {
+        match self.catalogue.partitions(topic)? {
             Some(0) => Err(KafkaError::transient(format!(
                 "the topic {topic} has no partitions yet"
             ))),
-            count => Ok(count.copied()),
+            count => Ok(count),
         }
     }
 
-    /// The inner error is the cluster's refusal.
-    fn create(&mut self, topic: &str) -> Result<Result<u32, String>, KafkaError> {
-        let (cluster, output) = (&self.parts.cluster, &self.parts.output);
-        self.refusals
-            .retain(|_, (at, _)| at.elapsed() < REFUSAL_LIFE);
-        // As many refusals as the cap allows topics mean that creating is forbidden altogether.
-        let is_hopeless = self.refusals.len() >= output.max_topics;
-        let remembered =
-            (self.refusals.get(topic)).or(self.refusals.values().find(|_| is_hopeless));
-        if let Some((_, refusal)) = remembered {
-            return Ok(Err(refusal.clone()));
-        }
-        let request = NewTopic {
-            name: topic,
-            partitions: self.pinned_count(topic).or(output.new_topic_partitions),
-            is_compacted: false,
-        };
-        if let Err(refusal) = cluster.create(&request, REQUEST_TIMEOUT)? {
-            (self.refusals).insert(topic.into(), (Instant::now(), refusal.clone()));
-            return Ok(Err(refusal));
-        }
-        (cluster.partitions(topic, REQUEST_TIMEOUT)?.map(Ok)).ok_or_else(|| {
-            KafkaError::transient(format!("the new topic {topic} is not visible yet"))
-        })
-    }
-
-    /// The count that `topic` was pinned to before, or else its present one.
-    fn pin(&mut self, topic: &str, present: u32) -> Result<u32, KafkaError> {
-        let before = self.pinned_count(topic);
+    /// For each topic, the count that it was pinned to before, or else its present one.
+    fn pin(&mut self, topics: &[(&str, u32)]) -> Result<Vec<u32>, KafkaError> {
+        let counted = topics.iter().map(|(topic, count)| (*topic, Some(*count)));
         let pinned = match &mut self.parts.contracts {
-            Some(contracts) => contracts.establish(topic, Some(present))?,
-            None => before.or(Some(present)),
+            Some(contracts) => contracts.establish(&counted.collect::<Vec<_>>())?,
+            None => (counted.map(|(topic, count)| self.pinned_count(topic).or(count))).collect(),
         };
-        let pinned = (pinned.filter(|count| *count > 0)).ok_or_else(|| {
-            Error::Failed(format!("the contract of {topic} pins no partition count"))
-        })?;
-        tracing::info!("writing to {topic}, routed over {pinned} partitions");
-        self.parts.metrics.expect_output_partitions(pinned);
-        self.parts.topics.observe(topic, pinned, present);
-        self.pinned.insert(topic.into(), Some(pinned));
-        Ok(pinned)
+        let take_up = |(&(topic, present), pinned): (&(&str, u32), Option<u32>)| {
+            let pinned = (pinned.filter(|count| *count > 0)).ok_or_else(|| {
+                Error::Failed(format!("the contract of {topic} pins no partition count"))
+            })?;
+            tracing::info!("writing to {topic}, routed over {pinned} partitions");
+            self.parts.metrics.expect_output_partitions(pinned);
+            self.parts.topics.observe(topic, pinned, present);
+            self.pinned.insert(topic.into(), Some(pinned));
+            Ok(pinned)
+        };
+        topics.iter().zip(pinned).map(take_up).collect()
     }
 }
 

@@ -5,6 +5,7 @@ mod store;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +18,7 @@ use crate::error::Error;
 
 pub(crate) use store::Store;
 pub(crate) use terms::Terms;
+pub(crate) use writer::Writer;
 
 /// The names of what a contract fixes besides the generator's settings.
 pub(crate) mod setting {

@@ -1,16 +1,11 @@
 //! Reads and writes the contract topic. Only its partition 0 is used, to give claims one order.
 
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use lakekey_core::enrich::OutputRecord;
-
-use super::{Claim, Contract, Contracts};
+use super::{Contract, Contracts, Writer};
 use crate::error::Error;
-use crate::kafka::{
-    Cluster, Delivery, DeliveryError, KafkaError, NewTopic, Partition, Produce, Producer,
-    REQUEST_TIMEOUT, Scan, SendError, TopicHandle,
-};
+use crate::kafka::{Cluster, Creation, KafkaError, NewTopic, Partition, REQUEST_TIMEOUT, Scan};
 
 /// The contract topic, on the output's cluster.
 pub(crate) struct Store<'a> {
@@ -51,42 +46,18 @@ impl<'a> Store<'a> {
         Ok(known)
     }
 
-    /// The contract in force for `wanted.topic`, which is `wanted` itself if there was none.
-    /// Fails if the two conflict. `known` is what was last read, and is kept up to date.
-    pub(crate) fn establish(
+    /// Writes claims, creating the topic if need be, and reads back who won. `writer` is the
+    /// one that an earlier call left, if any.
+    pub(crate) fn claim(
         &self,
-        wanted: &Contract,
-        known: &mut Contracts,
-    ) -> Result<Contract, KafkaError> {
-        if known.get(&wanted.topic)?.is_none() {
-            *known = self.claim(std::slice::from_ref(wanted))?;
-        }
-        let stored = (known.get(&wanted.topic)?).ok_or_else(|| {
-            KafkaError::transient("the contract just written is not readable yet")
-        })?;
-        stored.admit(wanted)?;
-        Ok(stored)
-    }
-
-    /// Writes claims, creating the topic if need be, and reads back who won.
-    pub(crate) fn claim(&self, contracts: &[Contract]) -> Result<Contracts, KafkaError> {
+        contracts: &[Contract],
+        writer: &mut Option<Writer>,
+    ) -> Result<Contracts, KafkaError> {
+        let fresh = || Writer::new(self.cluster.settings(), self.topic);
+        let kept = writer.take();
         self.create()?;
-        let delivery = Delivery {
-            transactional_id: None,
-            max_batch_bytes: 16 * 1024,
-        };
-        let mut producer = Producer::new(self.cluster.settings(), delivery)?;
-        let topic = producer.open(self.topic)?;
-        for contract in contracts {
-            let key = contract.new_key();
-            let value = serde_json::to_vec(contract).map_err(|e| Error::Failed(e.to_string()))?;
-            let record = OutputRecord {
-                key: Some(key.as_bytes()),
-                value: Some(&value),
-                ..OutputRecord::default()
-            };
-            write(&mut producer, topic, &record).map_err(|error| self.explain(error))?;
-        }
+        let own = kept.map_or_else(fresh, Ok)?;
+        *writer = Some(own.write(contracts).map_err(|error| self.explain(error))?);
         self.read_existing()
     }
 
@@ -114,9 +85,11 @@ impl<'a> Store<'a> {
             partitions: Some(1),
             is_compacted: true,
         };
-        self.cluster
-            .create(&topic, REQUEST_TIMEOUT)?
-            .map_err(|refusal| self.denied(&refusal))?;
+        match (self.cluster.create(&[topic], REQUEST_TIMEOUT)?).remove(self.topic) {
+            Some(Creation::Refused(why)) => return Err(self.denied(&why).into()),
+            Some(Creation::Failed(error)) => return Err(error),
+            Some(Creation::Exists) | None => {}
+        }
         tracing::info!("created the contract topic {}", self.topic);
         Ok(())
     }
@@ -136,34 +109,4 @@ impl<'a> Store<'a> {
             self.topic
         ))
     }
-}
-
-/// Sends one record and waits for its acknowledgement.
-fn write(
-    producer: &mut Producer,
-    topic: TopicHandle,
-    record: &OutputRecord<'_>,
-) -> Result<(), KafkaError> {
-    let mut report = match producer.send(topic, record, None, 0) {
-        Ok(()) => None,
-        Err(SendError::Failed(error)) => Some(Err(error)),
-        Err(SendError::QueueFull) => Some(Err(DeliveryError::Purged)),
-    };
-    let deadline = Instant::now() + REQUEST_TIMEOUT;
-    while report.is_none() && Instant::now() < deadline {
-        let wait = deadline.saturating_duration_since(Instant::now());
-        producer.poll(wait, |_, outcome| {
-            report = Some(outcome.map_err(|e| e.error))
-        });
-    }
-    (report.unwrap_or(Err(DeliveryError::Purged))).map_err(|error| match error {
-        DeliveryError::Kafka(error) => error,
-        DeliveryError::Record(why) | DeliveryError::Batch { message: why, .. } => {
-            KafkaError::Denied(format!("the broker refused the contract: {why}"))
-        }
-        DeliveryError::UnknownPartition { .. } => KafkaError::transient(error.to_string()),
-        DeliveryError::Purged => (producer.recent_error()).unwrap_or_else(|| {
-            KafkaError::transient("the brokers did not acknowledge the contract")
-        }),
-    })
 }

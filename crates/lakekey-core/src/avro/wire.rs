@@ -123,7 +123,7 @@ pub(crate) fn block_count(bytes: &[u8]) -> Read<'_, u32> {
 }
 
 /// Appends an `int` or a `long`, which are written alike.
-pub(crate) fn put_long(out: &mut Vec<u8>, value: i64) {
+pub fn put_long(out: &mut Vec<u8>, value: i64) {
     let mut bits = ((value << 1) ^ (value >> 63)) as u64;
     while bits >= 0x80 {
         out.push(bits as u8 | 0x80);

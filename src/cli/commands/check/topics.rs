@@ -34,7 +34,7 @@ pub(super) fn check(
     if let Some(cluster) = &input {
         for topic in &config.inputs {
             let limit = inspect(list, cluster, "input", topic).and_then(|(_, found)| found);
-            input_limit = input_limit.max(limit.map_or(0, |found| found.max_message_bytes));
+            input_limit = input_limit.max(limit.map_or(0, |found| found.limit.max_message_bytes));
         }
     }
     let Some(cluster) = output else {
@@ -144,7 +144,7 @@ fn inspect(
     let limit = found.map_or("size limit not visible to us".into(), |found| {
         format!(
             "up to {} bytes a batch",
-            grouped(found.max_message_bytes as u64)
+            grouped(found.limit.max_message_bytes as u64)
         )
     });
     list.pass(
@@ -183,7 +183,7 @@ fn judge_written(
         let harm = "the broker will keep one record of each Kafka key; set cleanup.policy=delete";
         list.warn(role, &format!("{topic} is compacted, so {harm}"));
     }
-    if found.max_message_bytes < input_limit {
+    if found.limit.max_message_bytes < input_limit {
         let harm = if role == "output" {
             "become dead letters"
         } else {

@@ -1,0 +1,80 @@
+//! Appends claims to the contract topic.
+
+use std::time::Instant;
+
+use lakekey_core::enrich::OutputRecord;
+
+use super::{Claim, Contract};
+use crate::error::Error;
+use crate::kafka::{
+    Delivery, DeliveryError, KafkaError, Produce, Producer, REQUEST_TIMEOUT, SendError, Settings,
+    TopicHandle,
+};
+
+/// Worth keeping between claims, since a new producer waits half a second for its id.
+pub(crate) struct Writer {
+    producer: Producer,
+    topic: TopicHandle,
+}
+
+impl Writer {
+    pub(super) fn new(settings: &Settings, topic: &str) -> Result<Self, Error> {
+        let delivery = Delivery {
+            transactional_id: None,
+            max_batch_bytes: 16 * 1024,
+        };
+        let mut producer = Producer::new(settings, delivery)?;
+        let topic = producer.open(topic)?;
+        Ok(Self { producer, topic })
+    }
+
+    /// Returns once all are acknowledged. After an error the writer is of no more use.
+    pub(super) fn write(mut self, contracts: &[Contract]) -> Result<Self, KafkaError> {
+        let (deadline, mut unanswered) = (Instant::now() + REQUEST_TIMEOUT, 0);
+        for contract in contracts {
+            let key = contract.new_key();
+            let value = serde_json::to_vec(contract).map_err(|e| Error::Failed(e.to_string()))?;
+            let record = OutputRecord {
+                key: Some(key.as_bytes()),
+                value: Some(&value),
+                ..OutputRecord::default()
+            };
+            while let Err(error) = self.producer.send(self.topic, &record, None, 0) {
+                match error {
+                    SendError::QueueFull => unanswered -= self.acknowledged(deadline)?,
+                    SendError::Failed(error) => return Err(self.explain(error)),
+                }
+            }
+            unanswered += 1;
+        }
+        self.producer.flush_now();
+        while unanswered > 0 {
+            unanswered -= self.acknowledged(deadline)?;
+        }
+        Ok(self)
+    }
+
+    /// Waits for some acknowledgements, and counts them.
+    fn acknowledged(&mut self, deadline: Instant) -> Result<usize, KafkaError> {
+        let wait = deadline.saturating_duration_since(Instant::now());
+        let (mut count, mut failure) = (0, wait.is_zero().then_some(DeliveryError::Purged));
+        self.producer.poll(wait, |_, report| match report {
+            Ok(()) => count += 1,
+            Err(report) => drop(failure.get_or_insert(report.error)),
+        });
+        failure.map_or(Ok(count), |error| Err(self.explain(error)))
+    }
+
+    fn explain(&self, error: DeliveryError) -> KafkaError {
+        match error {
+            DeliveryError::Kafka(error) => error,
+            DeliveryError::Record(why) | DeliveryError::Batch { message: why, .. } => {
+                KafkaError::Denied(format!("the broker refused the contract: {why}"))
+            }
+            DeliveryError::UnknownPartition { .. } => KafkaError::transient(error.to_string()),
+            DeliveryError::Purged => (self.producer.recent_error()).unwrap_or_else(|| {
+                KafkaError::transient("the brokers did not acknowledge the contract")
+            }),
+        }
+    }
+}

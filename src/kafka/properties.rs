@@ -113,6 +113,17 @@ pub(crate) struct Delivery {
     pub transactional_id: Option<String>,
     /// The largest batch that the topics are known to take.
     pub max_batch_bytes: usize,
+    /// How many partitions it writes, or `None` if there may be any number.
+    pub partitions: Option<u32>,
+}
+
+impl Delivery {
+    /// A broker gets five batches in a round trip, so over a long one each has to be full. But a
+    /// queue longer than that only costs cache misses.
+    fn queue_length(&self) -> u32 {
+        let batches = self.partitions.unwrap_or(u32::MAX).clamp(20, 100);
+        1000 * batches
+    }
 }
 
 impl Settings {
@@ -249,6 +260,10 @@ impl Settings {
         };
         // A record's size counts after compression, and the client would judge it before.
         default("message.max.bytes", "100000000".into());
+        default(
+            "queue.buffering.max.messages",
+            delivery.queue_length().to_string(),
+        );
         match &delivery.transactional_id {
             Some(id) => {
                 default("transactional.id", id.clone());
@@ -425,6 +440,7 @@ mod tests {
             let producer = settings.producer(&Delivery {
                 transactional_id: None,
                 max_batch_bytes: 1,
+                partitions: Some(1),
             });
             assert_eq!(producer.create::<BaseProducer>().err(), None);
         }

@@ -22,6 +22,7 @@ fn a_header_name_that_is_not_utf8_is_passed_on() {
     let delivery = Delivery {
         transactional_id: None,
         max_batch_bytes: 1000,
+        partitions: Some(1),
     };
     let mut producer = Producer::new(&settings, delivery).unwrap();
     let topic = producer.open("relay").unwrap();

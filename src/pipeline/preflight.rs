@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
@@ -13,7 +14,7 @@ use super::superseded::{Search, Superseded};
 use super::topics::{ContractKeeper, Resolver, ResolverParts, Topics};
 use super::{Mode, Pipeline};
 use crate::error::Error;
-use crate::kafka::{Cluster, KafkaError, Partition, REQUEST_TIMEOUT, Side};
+use crate::kafka::{Cluster, Delivery, KafkaError, Partition, REQUEST_TIMEOUT, Side};
 use crate::registry::{KeyedSchemas, Registry};
 use crate::store::contract::Terms;
 use crate::telemetry::health::Reporter;
@@ -29,7 +30,8 @@ const DEFAULT_BATCH_BYTES: usize = 1_000_000;
 pub(super) struct Prepared {
     pub registry: Registry,
     pub directories: Directories,
-    pub max_batch_bytes: usize,
+    /// What suits the output. It has no transactional id.
+    pub delivery: Delivery,
     pub resolver: Resolver,
     pub input_monitor: InputMonitor,
     pub output_monitor: OutputMonitor,
@@ -144,24 +146,41 @@ fn attempt(
     output: &Arc<Cluster>,
 ) -> Result<Prepared, KafkaError> {
     let (config, dead_letter_topic) = (&pipeline.config, pipeline.dead_letter_topic());
-    let input_monitor = check_input(pipeline, input)?;
     let topics = Arc::new(Topics::new(TOPIC_WAIT, &pipeline.metrics));
     let fixed = (pipeline.rules.settings().template.is_none()).then_some(&config.output.topic);
-    let partitions = (fixed.map(|topic| existing(output, "output", topic))).transpose()?;
-    if let Some(topic) = &dead_letter_topic {
-        let count = existing(output, "dead-letter", topic)?;
-        topics.resolve(topic, Ok(Ok(count)), Instant::now());
-    }
-    let written = fixed.into_iter().chain(&dead_letter_topic);
-    let max_batch_bytes = inspect(
-        output,
-        &topics,
-        &written.map(String::as_str).collect::<Vec<_>>(),
-    );
-    let contracts = config.contract_topic.as_ref().map(|topic| {
+    let check_output = || {
+        let partitions = (fixed.map(|topic| existing(output, "output", topic))).transpose()?;
+        if let Some(topic) = &dead_letter_topic {
+            let count = existing(output, "dead-letter", topic)?;
+            topics.resolve(topic, Ok(Ok(count)), Instant::now());
+        }
+        let written = fixed.into_iter().chain(&dead_letter_topic);
+        let written: Vec<_> = written.map(String::as_str).collect();
+        Ok::<_, KafkaError>(Delivery {
+            transactional_id: None,
+            max_batch_bytes: inspect(output, &topics, &written),
+            partitions,
+        })
+    };
+    let read_contracts = |topic: &String| {
         let terms = Terms::new(&pipeline.rules, &config.output.topic);
         ContractKeeper::open(output.clone(), topic, &config.input.group, terms)
+    };
+    // An outage shows here, sooner than in the checks that follow.
+    for topic in pipeline.input_topics().iter().take(1) {
+        input.partitions(topic, WAIT)?;
+    }
+    // None of these writes anything, and each takes many round trips.
+    let (input_monitor, delivery, contracts) = thread::scope(|scope| {
+        let delivery = scope.spawn(check_output);
+        let contracts = scope.spawn(|| config.contract_topic.as_ref().map(read_contracts));
+        (
+            check_input(pipeline, input),
+            join(delivery),
+            join(contracts),
+        )
     });
+    let (input_monitor, delivery) = (input_monitor?, delivery?);
     let parts = ResolverParts {
         cluster: output.clone(),
         topics: topics.clone(),
@@ -170,10 +189,10 @@ fn attempt(
         contracts: contracts.transpose()?,
         metrics: pipeline.metrics.clone(),
     };
-    let resolver = Resolver::open(parts, partitions)?;
+    let resolver = Resolver::open(parts, delivery.partitions)?;
     Ok(Prepared {
         registry: registry.clone(),
-        max_batch_bytes,
+        delivery,
         resolver,
         output_monitor: OutputMonitor {
             cluster: output.clone(),
@@ -194,6 +213,10 @@ fn attempt(
         },
         input_monitor,
     })
+}
+
+fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    (thread.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn check_input(pipeline: &Pipeline, cluster: &Arc<Cluster>) -> Result<InputMonitor, KafkaError> {
@@ -237,7 +260,7 @@ fn existing(cluster: &Cluster, role: &str, topic: &str) -> Result<u32, KafkaErro
         if let Some(count) = cluster.partitions(topic, WAIT)? {
             return Ok(count);
         }
-        std::thread::sleep(Duration::from_millis(200));
+        thread::sleep(Duration::from_millis(200));
     }
     Err(Error::Failed(missing_topic(cluster, role, topic)).into())
 }

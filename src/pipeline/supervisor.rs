@@ -89,11 +89,11 @@ impl Threads {
         let working = Arc::new(());
         for index in 0..self.pipeline.config.workers {
             let (directories, registry) = (prepared.directories.clone(), prepared.registry.clone());
-            let (working, batch_bytes) = (working.clone(), prepared.max_batch_bytes);
+            let (working, delivery) = (working.clone(), prepared.delivery.clone());
             let report = |error| Report::Worker(Err(error));
             self.spawn(&format!("lakekey-work-{index}"), report, move |threads| {
                 let mut worker =
-                    connect(&threads.pipeline, index, directories, registry, batch_bytes)?;
+                    connect(&threads.pipeline, index, directories, registry, delivery)?;
                 threads.send(Report::Worker(worker.run()));
                 drop(working);
                 Ok(())
@@ -119,7 +119,7 @@ fn connect(
     index: usize,
     directories: Directories,
     registry: Registry,
-    max_batch_bytes: usize,
+    delivery: Delivery,
 ) -> Result<Worker<Producer>, Error> {
     let (kafka, output, group) = (
         &pipeline.config.kafka,
@@ -132,7 +132,7 @@ fn connect(
     let delivery = Delivery {
         transactional_id: (output.guarantee == Guarantee::ExactlyOnce)
             .then(|| format!("lakekey-{group}-{instance}-{index}")),
-        max_batch_bytes,
+        ..delivery
     };
     let clients = Clients {
         producer: Producer::new(kafka, delivery)?,

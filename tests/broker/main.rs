@@ -7,6 +7,7 @@ mod delivery;
 mod keyed_rows;
 mod refusals;
 mod restarts;
+mod sizes;
 mod superseded;
 #[path = "../support/mod.rs"]
 mod support;

@@ -112,3 +112,25 @@ fn a_topic_of_another_output_is_left_alone_and_look_alike_paths_get_their_own() 
         assert_eq!(keys(&stage, topic), ["1"]);
     }
 }
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_crowd_of_new_topics_is_taken_up_in_the_order_of_their_records_up_to_the_cap() {
+    for guarantee in crate::GUARANTEES {
+        let stage = Stage::on_broker().with_topics();
+        let events: Vec<_> = (0..300)
+            .map(|n| order(n, &format!("T{}", n % 150)))
+            .collect();
+        stage.produce("in", &events);
+        let settings = "output.topic = '@by.{partition_path.1}'
+            output.missing_topic = 'create'
+            output.new_topic_partitions = 1
+            output.max_topics = 120";
+        (stage.enrich(&format!("{guarantee}{settings}")))
+            .expect(0, &["240 delivered, 60 dead-lettered"]);
+        assert_eq!(reasons(&stage), ["too_many_topics"; 60]);
+        assert_eq!(keys(&stage, "by.T0"), ["0", "150"]);
+        assert_eq!(keys(&stage, "by.T119"), ["119", "269"]);
+        assert_eq!(stage.partitions("by.T120"), 0);
+    }
+}

@@ -162,3 +162,20 @@ fn a_signal_drains_and_commits_and_the_metrics_add_up() {
         stage.assert_output_is(0..500);
     }
 }
+
+#[test]
+fn each_schema_is_warned_of_once_even_if_there_are_more_than_a_worker_keeps() {
+    const SCHEMAS: u32 = 4200;
+    let stage = Stage::on_mock();
+    let empty = r#"{"name": "none", "type": {"type": "record", "name": "None", "fields": []}},"#;
+    let schema = ORDER.replacen('[', &format!("[{empty}"), 1);
+    let datum = order(1, "IN").value.unwrap().split_off(5);
+    let ids = 100..100 + SCHEMAS;
+    (ids.clone()).for_each(|id| stage.registry.register(id, &schema));
+    let event = |id: u32| Event::of([&[0], &id.to_be_bytes()[..], &datum].concat());
+    stage.produce("in", &ids.clone().chain(ids).map(event).collect::<Vec<_>>());
+    let run = stage.start("run", "");
+    run.await_delivered(2 * SCHEMAS);
+    let warnings = run.log().matches("a record with no fields").count();
+    assert_eq!(warnings, SCHEMAS as usize);
+}

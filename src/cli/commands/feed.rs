@@ -60,6 +60,7 @@ impl Feed {
         let delivery = Delivery {
             transactional_id: None,
             max_batch_bytes: BATCH_BYTES,
+            partitions: Some(1),
         };
         let mut producer = Producer::new(&settings, delivery)?;
         Ok(Self {

@@ -92,6 +92,9 @@ impl ContractKeeper {
                 claims.push(contract.clone());
             }
         }
+        if !claims.is_empty() && self.writer.is_none() {
+            self.writer = Some(Writer::new(self.cluster.settings(), &self.topic)?);
+        }
         // Asked first, since another instance may write as soon as there is a contract.
         let filled = self.with_records(&claims);
         if !claims.is_empty() {

@@ -14,23 +14,32 @@ use crate::kafka::{
 /// Worth keeping between claims, since a new producer waits half a second for its id.
 pub(crate) struct Writer {
     producer: Producer,
-    topic: TopicHandle,
+    topic: String,
+    /// Opened at the first write, when the topic is sure to exist.
+    handle: Option<TopicHandle>,
 }
 
 impl Writer {
-    pub(super) fn new(settings: &Settings, topic: &str) -> Result<Self, Error> {
+    pub(crate) fn new(settings: &Settings, topic: &str) -> Result<Self, Error> {
         let delivery = Delivery {
             transactional_id: None,
             max_batch_bytes: 16 * 1024,
+            partitions: Some(1),
         };
-        let mut producer = Producer::new(settings, delivery)?;
-        let topic = producer.open(topic)?;
-        Ok(Self { producer, topic })
+        Ok(Self {
+            producer: Producer::new(settings, delivery)?,
+            topic: topic.into(),
+            handle: None,
+        })
     }
 
     /// Returns once all are acknowledged. After an error the writer is of no more use.
     pub(super) fn write(mut self, contracts: &[Contract]) -> Result<Self, KafkaError> {
         let (deadline, mut unanswered) = (Instant::now() + REQUEST_TIMEOUT, 0);
+        let topic = self
+            .handle
+            .map_or_else(|| self.producer.open(&self.topic), Ok)?;
+        self.handle = Some(topic);
         for contract in contracts {
             let key = contract.new_key();
             let value = serde_json::to_vec(contract).map_err(|e| Error::Failed(e.to_string()))?;
@@ -39,7 +48,7 @@ impl Writer {
                 value: Some(&value),
                 ..OutputRecord::default()
             };
-            while let Err(error) = self.producer.send(self.topic, &record, None, 0) {
+            while let Err(error) = self.producer.send(topic, &record, None, 0) {
                 match error {
                     SendError::QueueFull => unanswered -= self.acknowledged(deadline)?,
                     SendError::Failed(error) => return Err(self.explain(error)),

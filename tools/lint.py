@@ -12,6 +12,7 @@ _CHECKS = {
     "shell": [
         "shellcheck .ci/run tools/dev examples/flink/run examples/iceberg/run examples/spark/run"
     ],
+    "go": ["go -C tools/bench/franz vet", "gofmt -d tools/bench/franz"],
     "rust": [
         "cargo fmt --all --check",
         f"cargo fmt --check {_FUZZ}",

@@ -23,16 +23,17 @@ import time
 from pathlib import Path
 
 from tools import product
-from tools.bench import chart, experiments, report
+from tools.bench import cases, chart, core, experiments, report
 from tools.bench.contenders import CONTENDERS
+from tools.bench.experiments import Entry
 from tools.bench.lab import Lab, say
 from tools.bench.results import Results
 from tools.kafka.cluster import Cluster
 from tools.kafka.maven import ToolError
 
-_PARTS = ["orders", "wide", "date-string", "scale", "latency"]
+_PARTS = ["orders", "wide", "date-string", "scale", "latency", "networks", "bad-days", "core"]
 _SIDE_CONTENDERS = ["copy-stock", "copy-tuned", "plain-rust", "streams", "lakekey"]
-_MAIN_CONTENDERS = [*_SIDE_CONTENDERS, "lakekey-keyed", "lakekey-eos", "lakekey-2"]
+_MAIN_CONTENDERS = ["copy-franz", *_SIDE_CONTENDERS, "lakekey-eos", "lakekey-keyed", "lakekey-2"]
 
 
 def positive(text: str) -> int:
@@ -56,6 +57,8 @@ def parse() -> argparse.Namespace:
         ("wide-records", 100_000, "records of 5 KB"),
         ("date-records", 750_000, "orders whose time is text"),
         ("scale-records", 300_000, "the backlog that scale compares with ten times as much"),
+        ("network-records", 200_000, "orders over each round trip"),
+        ("bad-day-records", 2_000_000, "orders on a bad day"),
         ("latency-seconds", 15, "how long the steady flow lasts, and the idle time after it"),
         ("baseline-rounds", 12, "runs of each build under each guarantee"),
         ("baseline-records", 600_000, "orders on which the two builds are compared"),
@@ -98,15 +101,24 @@ def measure(lab: Lab, args: argparse.Namespace, results: Results) -> None:
     ]:
         if workload in args.parts:
             backlog = lab.backlog(workload, records)
-            entries = [(workload, name, backlog) for name in args.contenders or usual]
+            entries = [Entry(workload, name, backlog) for name in args.contenders or usual]
             results.runs.extend(experiments.alternate(lab, entries, args.rounds))
     if "scale" in args.parts:
         entries = [
-            ("base", "lakekey", lab.backlog("orders", args.scale_records)),
-            ("tenfold", "lakekey", lab.backlog("orders", 10 * args.scale_records)),
-            ("many-paths", "lakekey", lab.backlog("many-paths", args.scale_records)),
+            Entry("base", "lakekey", lab.backlog("orders", args.scale_records)),
+            Entry("tenfold", "lakekey", lab.backlog("orders", 10 * args.scale_records)),
+            Entry("many-paths", "lakekey", lab.backlog("many-paths", args.scale_records)),
         ]
         results.runs.extend(experiments.alternate(lab, entries, args.rounds))
+    if "networks" in args.parts:
+        names = args.contenders or ["copy-tuned", "lakekey"]
+        for entries in cases.networks(lab, args.network_records, names):
+            results.runs.extend(experiments.alternate(lab, entries, args.rounds))
+    if "bad-days" in args.parts:
+        for entries in cases.bad_days(lab, args.bad_day_records):
+            results.runs.extend(experiments.alternate(lab, entries, args.rounds))
+    if "core" in args.parts:
+        results.core.extend(core.measure(lab.binaries))
     if "baseline" in args.parts:
         backlog = lab.backlog("orders", args.baseline_records)
         results.runs.extend(experiments.beside_baseline(lab, backlog, args.baseline_rounds))
@@ -119,6 +131,7 @@ def benchmark(args: argparse.Namespace, results: Results) -> None:
     binaries = product.target_dir() / ("debug" if args.debug else "release")
     if not args.no_build:
         names = ["records"] if args.parts == ["baseline"] else ["stock", "tuned", "records"]
+        names += ["enrich"] if "core" in args.parts else []
         peers = [f"--example=bench-{name}" for name in names]
         product.cargo_build("dev" if args.debug else "release", "--bin=lakekey", *peers)
     if args.baseline:
@@ -165,7 +178,7 @@ def main() -> None:
         raise
     finally:
         # A late failure does not throw away the minutes before it.
-        if results.runs or results.latencies:
+        if results.runs or results.latencies or results.core:
             publish(results, args.out)
 
 

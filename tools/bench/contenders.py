@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools import product
-from tools.bench.lab import PARTITIONS, Batch, Lab
+from tools.bench.lab import NEW_TENANTS, OLD_TENANTS, Batch, Job, Lab
 from tools.kafka.maven import ToolError, class_path, require
 
+_FRANZ = Path(__file__).with_name("franz")
 _STREAMS = Path(__file__).with_name("streams")
 # The serial collector costs the least CPU, and 512 MiB of heap keeps it rare.
 _JVM = ["-XX:+UseSerialGC", "-Xms512m", "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
@@ -27,12 +28,13 @@ class Contender:
 
     @property
     def enriches(self) -> bool:
-        return self.program not in ("stock", "tuned")
+        return self.program not in ("stock", "tuned", "franz")
 
 
 CONTENDERS = {
     "copy-stock": Contender("Copy loop, stock", "stock"),
     "copy-tuned": Contender("Copy loop, tuned", "tuned"),
+    "copy-franz": Contender("Copy loop, franz-go", "franz"),
     "plain-rust": Contender("Plain Rust", "plain"),
     "streams": Contender("Kafka Streams with Hudi", "streams"),
     "lakekey": Contender("lakekey", "lakekey"),
@@ -47,12 +49,11 @@ CONTENDERS = {
 }
 
 
-def command(
-    lab: Lab, contender: Contender, source: Batch, output: str, *, follow: bool = False
-) -> list[str]:
-    """Moves the batch to `output` in a new group of that name. With `follow`, lakekey stays up."""
+def command(lab: Lab, contender: Contender, job: Job, *, follow: bool = False) -> list[str]:
+    """Does the job and ends. With `follow`, lakekey stays up."""
+    source, output = job.source, job.output.topic
     if contender.program == "lakekey":
-        config = _lakekey_config(lab, contender, source, output)
+        config = _lakekey_config(lab, contender, job)
         binary = lab.baseline if contender.is_baseline else lab.binaries / "lakekey"
         run = [str(binary), "run", "-c", str(config)]
         return run if follow else [*run, "--until-end"]
@@ -60,18 +61,21 @@ def command(
         options = lab.scratch / "hudi.properties"
         options.write_text("".join(f"{k}={v}\n" for k, v in _hudi_options(source).items()))
         java = [require("java", "to run Kafka Streams"), *_JVM, "-cp", _streams(lab.scratch)]
-        job = [lab.broker, output, source.topic, output, str(source.records), lab.registry]
-        return [*java, "StreamsEnricher", *job, str(options), str(lab.scratch / "streams-state")]
+        task = [job.broker, output, source.topic, output, str(source.records), lab.registry]
+        return [*java, "StreamsEnricher", *task, str(options), str(lab.scratch / "streams-state")]
 
     examples = lab.binaries / "examples"
-    job = [f"--broker={lab.broker}", f"--group={output}", f"--input={source.topic}"]
-    job += [f"--output={output}", f"--records={source.records}"]
+    task = [f"--broker={job.broker}", f"--group={output}", f"--input={source.topic}"]
+    task += [f"--output={output}", f"--records={source.records}"]
+    if contender.program == "franz":
+        return [_franz(lab.scratch), *task]
     if contender.program == "plain":
-        job += [f"--registry={lab.registry}", f"--partitions={PARTITIONS}"]
-        job += [f"--schema-id={lab.schema_ids[source.workload]}"]
-        return [str(examples / "bench-stock"), "plain", *job]
-    copy = [str(examples / f"bench-{contender.program}"), "copy", *job]
+        task += [f"--registry={lab.registry}", f"--partitions={job.output.partitions}"]
+        task += [f"--schema-id={lab.schema_ids[source.workload]}"]
+        return [str(examples / "bench-stock"), "plain", *task]
+    copy = [str(examples / f"bench-{contender.program}"), "copy", *task]
     if contender.program == "tuned":
+        copy.append(f"--partitions={job.output.partitions}")
         return ["env", f"MALLOC_CONF={allocator_options()}", *copy]
     return copy
 
@@ -94,11 +98,12 @@ def _hudi_options(source: Batch) -> dict[str, object]:
     )
 
 
-def _lakekey_config(lab: Lab, contender: Contender, source: Batch, output: str) -> Path:
+def _lakekey_config(lab: Lab, contender: Contender, job: Job) -> Path:
     """Defaults throughout, with the metrics endpoint on."""
+    source, output = job.source, job.output.topic
     config: product.Config = {
         "": {"workers": contender.workers},
-        "kafka": {"bootstrap.servers": lab.broker},
+        "kafka": {"bootstrap.servers": job.broker},
         "input": {"topics": [source.topic], "group": output},
         "registry": {"url": lab.registry},
         "hudi": {"version": "1.2.1", "jvm_timezone": "UTC"},
@@ -107,12 +112,32 @@ def _lakekey_config(lab: Lab, contender: Contender, source: Batch, output: str) 
         "output.kafka": {"compression.type": "lz4"},
         "http": {"listen": "127.0.0.1:0"},
     }
+    if job.dead_letters:
+        config["dead_letter"] = {"topic": job.dead_letters}
+    if source.workload == "tenants":
+        config["output"] |= {
+            "topic": output + ".{partition_path.1}",
+            "missing_topic": "create",
+            "new_topic_partitions": job.output.partitions,
+            "max_topics": OLD_TENANTS + NEW_TENANTS,
+        }
+        # The contracts of earlier rounds' tenants would slow the later ones.
+        config["contract"] = {"topic": f"{output}-contracts"}
     if contender.is_keyed:
         config["output"]["value"] = "keyed-row"
     if contender.is_baseline:
         # An older build need not be able to read the contracts of a newer one.
         config["contract"] = {"topic": "_lakekey_baseline_contracts"}
     return product.write_config(lab.scratch / "lakekey.toml", config)
+
+
+@functools.cache
+def _franz(scratch: Path) -> str:
+    """Builds the Go peer ahead of its first run."""
+    binary = str(scratch / "franz-copy")
+    if subprocess.call([require("go", "to build the Go peer"), "build", "-o", binary], cwd=_FRANZ):
+        raise ToolError("the franz-go peer does not compile")
+    return binary
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,13 @@ from tools.kafka.maven import ToolError
 from tools.kafka.topics import Topics, unique
 
 PARTITIONS = 12
-WORKLOADS = ["orders", "wide", "date-string", "many-paths"]
+WORKLOADS = [
+    *["orders", "wide", "date-string", "many-paths"],
+    *["oversized", "bad-times", "repetitive", "tenants"],
+]
+MANY_SCHEMAS = 2000
+OLD_TENANTS, NEW_TENANTS = 20, 300
+_TIMED = {"message.timestamp.type": "LogAppendTime", "file.delete.delay.ms": "0"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,27 @@ class Batch:
     workload: str
     records: int
     topic: str
+    partitions: int = PARTITIONS
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a run meets, apart from its backlog."""
+
+    partitions: int = PARTITIONS
+    round_trip_ms: int = 0
+    max_message_bytes: int | None = None
+    has_dead_letters: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a contender is asked to do. Its group is named after the output."""
+
+    broker: str
+    source: Batch
+    output: Batch
+    dead_letters: str | None = None
 
 
 def say(text: str) -> None:
@@ -41,6 +68,7 @@ class Lab:
         self.scratch = scratch
         self.baseline = baseline
         self.topics = Topics(broker)
+        self._program = str(binaries / "examples/bench-records")
         # Always all and in one order, so that the ids in a kept backlog stay right.
         self.schema_ids = {
             name: product.register(registry, name, self._tool("schema", name)) for name in WORKLOADS
@@ -48,6 +76,8 @@ class Lab:
 
     def backlog(self, workload: str, records: int) -> Batch:
         """Loads the records, unless the broker has them from an earlier run."""
+        if workload == "many-schemas":
+            self._register_many()
         generator = (Path(__file__).parent / "rust/workload.rs").read_bytes()
         edition = f"{hashlib.sha256(generator).hexdigest()[:6]}-{self.schema_ids[workload]}"
         batch = Batch(workload, records, f"bench-{workload}-{records}-{edition}")
@@ -62,15 +92,47 @@ class Lab:
             raise ToolError(f"the broker did not take all the records of {batch.topic}")
         return batch
 
+    def _register_many(self) -> None:
+        schema = self._tool("schema", "many-schemas")
+        ids = [
+            product.register(self.registry, f"v{n}", schema | {"namespace": f"v{n}"})
+            for n in range(MANY_SCHEMAS)
+        ]
+        self.schema_ids["many-schemas"] = ids[0]
+
     @contextlib.contextmanager
-    def timed_topic(self, workload: str, records: int) -> Iterator[Batch]:
-        """An empty topic on which the broker stamps append times, deleted after use."""
-        config = {"message.timestamp.type": "LogAppendTime", "file.delete.delay.ms": "0"}
-        topic = self.topics.create(unique("bench"), PARTITIONS, config)
-        try:
-            yield Batch(workload, records, topic)
-        finally:
-            self.topics.delete(topic)
+    def job(self, source: Batch, setup: Setup) -> Iterator[Job]:
+        """Empty topics on which the broker stamps append times, deleted after use."""
+        output = replace(source, topic=unique("bench"), partitions=setup.partitions)
+        limit = setup.max_message_bytes
+        config = _TIMED | ({"max.message.bytes": str(limit)} if limit else {})
+        names = [output.topic]
+        if source.workload == "tenants":
+            names = [f"{output.topic}.A{chr(ord('A') + n)}" for n in range(OLD_TENANTS)]
+        dead_letters = f"{output.topic}.dlq" if setup.has_dead_letters else None
+        with contextlib.ExitStack() as stack:
+            stack.callback(self.topics.delete_all, output.topic)
+            for name in names:
+                self.topics.create(name, setup.partitions, config)
+            if dead_letters:
+                self.topics.create(dead_letters, 1, _TIMED)
+            broker = stack.enter_context(self._distant(setup.round_trip_ms))
+            yield Job(broker, source, output, dead_letters)
+
+    @contextlib.contextmanager
+    def _distant(self, round_trip_ms: int) -> Iterator[str]:
+        """The address at which the broker is that far away."""
+        if round_trip_ms == 0:
+            yield self.broker
+            return
+        command = [self._program, "delay", self.broker, str(round_trip_ms)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as proxy:
+            try:
+                if not (address := proxy.stdout and proxy.stdout.readline().strip()):
+                    raise ToolError("a round trip can be added only before one broker on loopback")
+                yield address
+            finally:
+                proxy.kill()
 
     def records(self, command: str, batch: Batch, *extra: str) -> dict[str, Any]:
         """Runs one command of bench-records on a batch."""
@@ -78,7 +140,7 @@ class Lab:
             command,
             f"--broker={self.broker}",
             f"--topic={batch.topic}",
-            f"--partitions={PARTITIONS}",
+            f"--partitions={batch.partitions}",
             f"--workload={batch.workload}",
             f"--schema-id={self.schema_ids[batch.workload]}",
             f"--records={batch.records}",
@@ -86,7 +148,7 @@ class Lab:
         )
 
     def _tool(self, *arguments: str) -> dict[str, Any]:
-        command = [str(self.binaries / "examples/bench-records"), *arguments]
+        command = [self._program, *arguments]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise ToolError(f"bench-records {arguments[0]}: {done.stderr.strip()}")

@@ -1,10 +1,11 @@
 """The results as Markdown tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tools.bench import comparison
+from tools.bench.cases import BAD_DAYS, NETWORKS
 from tools.bench.contenders import CONTENDERS
-from tools.bench.results import Results
+from tools.bench.results import Results, Spread
 from tools.bench.targets import targets
 
 _WORKLOADS = {
@@ -48,6 +49,21 @@ def markdown(results: Results) -> str:
         if (runs := results.select(experiment, "lakekey"))
     ]:
         parts += ["## Scale", _table(["lakekey with", "Records", *_COLUMNS], rows)]
+    cases = {name: f"{ms} ms, {n} partitions" for name, (ms, n) in NETWORKS.items()}
+    for heading, titles in [("Round trips", cases), ("Bad days", BAD_DAYS)]:
+        if rows := _cases(results, titles):
+            head = ["Case", "Contender", "Records", *_COLUMNS, "Longest pause, s"]
+            parts += [f"## {heading}", _table(head, rows)]
+    if rows := [
+        [
+            _WORKLOADS[entry.workload],
+            f"{entry.instructions:,}",
+            *(f"{Spread.of(times):,.0f}" for times in (entry.lakekey_ns, entry.decode_ns)),
+        ]
+        for entry in results.core
+    ]:
+        head = ["Workload", "Instructions", "lakekey, ns", "apache-avro's decoding alone, ns"]
+        parts += ["## Without Kafka", "For one record.", _table(head, rows)]
     if rows := [
         [
             CONTENDERS[entry.contender].label,
@@ -58,18 +74,33 @@ def markdown(results: Results) -> str:
     ]:
         head = ["Contender", "Fed per second", "p50 ms", "p99 ms", "Max ms", "Idle CPU"]
         parts += ["## Latency", "From input append to output append.", _table(head, rows)]
-    rows = [
+    if rows := [
         [
             target.text,
             f"{target.sense} {target.bound:g}{target.unit}",
-            "" if target.measured is None else f"{round(target.measured, 3):g}{target.unit}",
+            f"{target.measured:.2f}",
             target.verdict,
         ]
         for target in targets(results)
-    ]
-    if results.latencies or any(run.experiment != comparison.EXPERIMENT for run in results.runs):
+        if target.measured
+    ]:
         parts += ["## Targets", _table(["lakekey", "Target", "Measured", "Result"], rows)]
     return "\n\n".join(parts) + "\n"
+
+
+def _cases(results: Results, titles: Mapping[str, str]) -> list[list[str]]:
+    return [
+        [
+            title,
+            contender.label,
+            f"{runs[0].records:,}",
+            *_cells(results, experiment, name),
+            f"{max(run.longest_pause_seconds for run in runs):.2f}",
+        ]
+        for experiment, title in titles.items()
+        for name, contender in CONTENDERS.items()
+        if (runs := results.select(experiment, name))
+    ]
 
 
 def _changes(results: Results) -> list[list[str]]:
@@ -92,12 +123,7 @@ def _cells(results: Results, experiment: str, contender: str) -> list[str]:
     for figure in [*_FIGURES, "startup_seconds", "cpu_seconds"]:
         spread = results.spread(experiment, contender, figure)
         assert spread is not None
-        if figure not in _FIGURES:
-            cells.append(f"{spread.median:.1f}")
-        elif len(results.select(experiment, contender)) == 1:
-            cells.append(f"{spread.median:,.0f}")
-        else:
-            cells.append(f"{spread.median:,.0f} ({spread.low:,.0f} to {spread.high:,.0f})")
+        cells.append(f"{spread:,.0f}" if figure in _FIGURES else f"{spread.median:.1f}")
     return cells
 
 

@@ -2,7 +2,9 @@
 
 import dataclasses
 import json
+import operator
 import statistics
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +28,7 @@ class Run:
     startup_seconds: float
     seconds: float
     cpu_seconds: float
+    longest_pause_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,28 @@ class Latency:
 
 
 @dataclass(frozen=True)
+class Core:
+    """What one record costs without Kafka. The times are each round's."""
+
+    workload: str
+    instructions: int
+    lakekey_ns: list[float]
+    decode_ns: list[float]
+
+
+@dataclass(frozen=True)
 class Spread:
     median: float
     low: float
     high: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Spread | None":
+        return cls(statistics.median(values), min(values), max(values)) if values else None
+
+    def __format__(self, spec: str) -> str:
+        median, low, high = (format(n, spec) for n in (self.median, self.low, self.high))
+        return median if low == high else f"{median} ({low} to {high})"
 
 
 @dataclass
@@ -50,13 +71,24 @@ class Results:
     setting: dict[str, str]
     runs: list[Run] = field(default_factory=list)
     latencies: list[Latency] = field(default_factory=list)
+    core: list[Core] = field(default_factory=list)
 
     def select(self, experiment: str, contender: str) -> list[Run]:
         return [r for r in self.runs if (r.experiment, r.contender) == (experiment, contender)]
 
     def spread(self, experiment: str, contender: str, figure: str) -> Spread | None:
-        values = [getattr(run, figure) for run in self.select(experiment, contender)]
-        return Spread(statistics.median(values), min(values), max(values)) if values else None
+        return Spread.of([getattr(run, figure) for run in self.select(experiment, contender)])
+
+    def compare(
+        self,
+        figure: str,
+        first: tuple[str, str],
+        second: tuple[str, str],
+        by: Callable[[float, float], float] = operator.truediv,
+    ) -> Spread | None:
+        """One figure against another, round by round, so that a slow spell cancels out."""
+        rounds = zip(self.select(*first), self.select(*second), strict=False)
+        return Spread.of([by(getattr(a, figure), getattr(b, figure)) for a, b in rounds])
 
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(dataclasses.asdict(self), indent=1) + "\n")
@@ -65,4 +97,6 @@ class Results:
     def load(cls, path: Path) -> "Results":
         saved = json.loads(path.read_text())
         runs = [Run(**run) for run in saved["runs"]]
-        return cls(saved["setting"], runs, [Latency(**entry) for entry in saved["latencies"]])
+        latencies = [Latency(**entry) for entry in saved["latencies"]]
+        core = [Core(**entry) for entry in saved.get("core", [])]
+        return cls(saved["setting"], runs, latencies, core)

@@ -1,15 +1,21 @@
-"""lakekey's performance targets, as ratios of medians within one benchmark."""
+"""lakekey's performance targets. A ratio is taken within each round, and judged by its median."""
 
+import operator
 from dataclasses import dataclass
 
-from tools.bench.results import Results
+from tools.bench.cases import GUARANTEES, NETWORKS
+from tools.bench.contenders import CONTENDERS
+from tools.bench.lab import NEW_TENANTS
+from tools.bench.results import Results, Spread
+
+_SECOND, _CPU, _MEMORY = "per_second", "per_cpu_second", "peak_mib"
 
 
 @dataclass(frozen=True)
 class Target:
     text: str
-    measured: float | None
-    # "at least", "at most" or "under"
+    measured: Spread | None
+    # "at least", "always at least", "at most" or "under"
     sense: str
     bound: float
     unit: str = "x"
@@ -19,52 +25,96 @@ class Target:
         if self.measured is None:
             return "not run"
         met = {
-            "at least": self.measured >= self.bound,
-            "at most": self.measured <= self.bound,
-            "under": self.measured < self.bound,
+            "at least": self.measured.median >= self.bound,
+            "always at least": self.measured.low >= self.bound,
+            "at most": self.measured.median <= self.bound,
+            "under": self.measured.median < self.bound,
         }
         return "met" if met[self.sense] else "missed"
 
 
 def targets(results: Results) -> list[Target]:
-    def ratio(figure: str, top: tuple[str, str], bottom: tuple[str, str]) -> float | None:
-        above, below = results.spread(*top, figure), results.spread(*bottom, figure)
-        return above.median / below.median if above and below else None
+    parts = [_orders, _steady, _scale, _networks, _bad_days]
+    return [target for part in parts for target in part(results)]
 
-    def against(peer: str, figure: str) -> float | None:
-        return ratio(figure, ("orders", "lakekey"), ("orders", peer))
 
-    second, cpu, memory = "per_second", "per_cpu_second", "peak_mib"
-    exactly_once = ratio(second, ("orders", "lakekey-eos"), ("orders", "lakekey"))
-    keyed = ratio(second, ("orders", "lakekey-keyed"), ("orders", "lakekey"))
-    steady = next((entry for entry in results.latencies if entry.contender == "lakekey"), None)
-    idle = steady.idle_core_percent if steady else None
-    # A feeder that fell behind did not put the question.
-    p99 = steady.p99_ms if steady and steady.per_second >= 19_800 else None
+def _orders(results: Results) -> list[Target]:
+    def against(peer: str, figure: str, own: str = "lakekey") -> Spread | None:
+        return results.compare(figure, ("orders", own), ("orders", peer))
+
+    keyed, once = (against("lakekey", _SECOND, own) for own in ("lakekey-keyed", "lakekey-eos"))
     floors = [
-        ("Per second, against the stock copy", against("copy-stock", second), 1),
-        ("Per CPU second, against the stock copy", against("copy-stock", cpu), 1),
-        ("Per second, against the tuned copy", against("copy-tuned", second), 0.85),
-        ("Per CPU second, against the tuned copy", against("copy-tuned", cpu), 0.85),
-        ("Per CPU second, against Kafka Streams", against("streams", cpu), 3),
-        ("Per CPU second, against plain Rust", against("plain-rust", cpu), 3),
-        ("Per second, exactly-once against at-least-once", exactly_once, 0.85),
+        ("Per second, against the stock copy", against("copy-stock", _SECOND), 1),
+        ("Per CPU second, against the stock copy", against("copy-stock", _CPU), 1),
+        ("Per second, against the tuned copy", against("copy-tuned", _SECOND), 0.85),
+        ("Per CPU second, against the tuned copy", against("copy-tuned", _CPU), 0.85),
+        ("Per CPU second, against the franz-go copy", against("copy-franz", _CPU), 1),
+        ("Per CPU second, against Kafka Streams", against("streams", _CPU), 3.5),
+        ("Per CPU second, against plain Rust", against("plain-rust", _CPU), 3.5),
         ("Per second, keyed rows against original values", keyed, 0.85),
     ]
-    found = [Target(text, measured, "at least", bound) for text, measured, bound in floors]
-    found += [
-        Target("Peak memory, against Kafka Streams", against("streams", memory), "at most", 0.25),
+    return [
+        *(Target(text, measured, "at least", bound) for text, measured, bound in floors),
+        Target("Per second, exactly-once against at-least-once", once, "always at least", 0.85),
+        Target("Peak memory, against Kafka Streams", against("streams", _MEMORY), "at most", 0.25),
+    ]
+
+
+def _steady(results: Results) -> list[Target]:
+    own = [entry for entry in results.latencies if entry.contender == "lakekey"]
+    idle = Spread.of([e.idle_core_percent for e in own if e.idle_core_percent is not None])
+    # A feeder that fell behind did not put the question.
+    p99 = Spread.of([entry.p99_ms for entry in own if entry.per_second >= 19_800])
+    return [
         Target("p99 latency at 20,000 records a second", p99, "under", 50, " ms"),
         Target("CPU when idle, of one core", idle, "under", 1, "%"),
     ]
-    base = ("base", "lakekey")
+
+
+def _scale(results: Results) -> list[Target]:
+    base, found = ("base", "lakekey"), []
     for experiment, text in [("tenfold", "ten times the backlog"), ("many-paths", "100,000 paths")]:
         grown = (experiment, "lakekey")
-        size, time = ratio(memory, grown, base), ratio(cpu, base, grown)
+        size, time = results.compare(_MEMORY, grown, base), results.compare(_CPU, base, grown)
         if experiment == "many-paths" and any(r.records < 100_000 for r in results.select(*grown)):
             size = time = None
         found += [
             Target(f"Peak memory, with {text}", size, "at most", 1.2),
             Target(f"CPU time per record, with {text}", time, "at most", 1.2),
+        ]
+    return found
+
+
+def _networks(results: Results) -> list[Target]:
+    found = []
+    for experiment, (round_trip, partitions) in NETWORKS.items():
+        pair = (experiment, "lakekey"), (experiment, "copy-tuned")
+        rate = results.compare(_SECOND, *pair)
+        delay = results.compare("startup_seconds", *pair, by=operator.sub)
+        case = f"{round_trip} ms, {partitions} partitions"
+        found += [
+            Target(f"{case}: per second, against the tuned copy", rate, "at least", 0.9),
+            Target(f"{case}: start-up beyond the tuned copy's", delay, "at most", 3, " s"),
+        ]
+    return found
+
+
+def _bad_days(results: Results) -> list[Target]:
+    def rate(case: str, usual: str, name: str = "lakekey") -> Spread | None:
+        return results.compare(_SECOND, (case, name), (usual, name))
+
+    memory = results.spread("repetitive", "lakekey", _MEMORY)
+    found = [
+        Target("Per second, all dead letters", rate("bad-times", "clean"), "at least", 0.5),
+        Target("Per second, with 2,000 schemas", rate("many-schemas", "clean"), "at least", 0.8),
+        Target("Peak memory, with repetitive records", memory, "under", 512, " MiB"),
+    ]
+    for name in GUARANTEES:
+        guarantee, oversized = CONTENDERS[name].guarantee, rate("oversized", "small-limit", name)
+        runs = results.select("tenants", name)
+        each = Spread.of([1000 * run.records / run.per_second / NEW_TENANTS for run in runs])
+        found += [
+            Target(f"Per second, with 1% too large, {guarantee}", oversized, "at least", 0.5),
+            Target(f"Time for each new tenant, {guarantee}", each, "at most", 75, " ms"),
         ]
     return found

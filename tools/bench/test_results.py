@@ -20,11 +20,18 @@ def verdicts(results: Results) -> dict[str, str]:
     return {target.text: target.verdict for target in targets(results)}
 
 
-def test_targets_compare_medians_and_not_the_best_round() -> None:
+def test_targets_take_the_median_round_and_not_the_best() -> None:
     rounds = [run("lakekey", rate) for rate in (80, 84, 500)]
-    found = verdicts(Results({}, [*rounds, run("copy-tuned", 100), run("copy-stock", 84)]))
+    found = verdicts(Results({}, rounds + 3 * [run("copy-tuned", 100), run("copy-stock", 84)]))
     assert found["Per second, against the tuned copy"] == "missed"
     assert found["Per second, against the stock copy"] == "met"
+
+
+def test_a_ratio_is_taken_within_each_round_and_exactly_once_must_hold_in_all() -> None:
+    rounds = [run("lakekey", rate) for rate in (100, 200, 400)]
+    results = Results({}, rounds + [run("lakekey-eos", rate) for rate in (95, 180, 320)])
+    assert "0.90 (0.80 to 0.95)" in report.markdown(results)
+    assert verdicts(results)["Per second, exactly-once against at-least-once"] == "missed"
 
 
 def test_a_target_without_its_peer_is_not_called_met() -> None:

@@ -61,6 +61,13 @@ class Topics:
     def delete(self, name: str) -> None:
         self.admin.delete_topics([name], operation_timeout=60)[name].result()
 
+    def delete_all(self, prefix: str) -> None:
+        names = [n for n in self.admin.list_topics(timeout=30).topics if n.startswith(prefix)]
+        for answer in (
+            self.admin.delete_topics(names, operation_timeout=60).values() if names else []
+        ):
+            answer.result()
+
     def exists(self, name: str) -> bool:
         return name in self.admin.list_topics(timeout=30).topics
 

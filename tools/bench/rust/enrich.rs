@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use apache_avro::reader::datum::GenericDatumReader;
-
+use clap::Parser;
 use lakekey_core::avro::Schema;
 use lakekey_core::enrich::{
     Encoder, Enricher, Lookup, Message, Named, Rules, Schemas, Settings, Verdict,
@@ -20,6 +20,15 @@ use workload::{Generator, Workload};
 const ROUNDS: usize = 9;
 /// Distinct records, enough that the branch predictor cannot learn them.
 const RECORDS: u64 = 10_000;
+
+/// Prints nanoseconds a record as JSON: lakekey's and apache-avro's, for each round.
+#[derive(Parser)]
+struct Options {
+    workload: Workload,
+    /// Only pass over the records this often, for a tool that counts instructions.
+    #[arg(long)]
+    passes: Option<usize>,
+}
 
 fn rules(timestamps: &[(&str, &str)]) -> Rules {
     let options = [
@@ -68,21 +77,8 @@ fn time(values: &[Vec<u8>], each: impl FnMut(&Vec<u8>)) -> f64 {
     started.elapsed().as_nanos() as f64 / values.len() as f64
 }
 
-fn median_and_range(mut times: Vec<f64>) -> String {
-    times.sort_by(f64::total_cmp);
-    format!(
-        "{:.0} ({:.0} to {:.0})",
-        times[times.len() / 2],
-        times[0],
-        times[times.len() - 1]
-    )
-}
-
-fn measure(
-    name: &str,
-    workload: Workload,
-    rules: &Rules,
-) -> Result<(), Box<dyn std::error::Error>> {
+fn measure(options: &Options, rules: &Rules) -> Result<(), Box<dyn std::error::Error>> {
+    let workload = options.workload;
     let text = workload.schema().to_string();
     let schemas = Only(Arc::new(Schema::parse(&text, &[])?));
     let their_schema = apache_avro::Schema::parse_str(&text)?;
@@ -122,6 +118,10 @@ fn measure(
         );
         values.push(order.value.clone());
     }
+    if let Some(passes) = options.passes {
+        (0..passes).for_each(|_| values.iter().for_each(|value| ours(value, None)));
+        return Ok(());
+    }
     let theirs = |value: &Vec<u8>| {
         drop(black_box(
             their_reader
@@ -129,7 +129,7 @@ fn measure(
                 .expect("it decodes"),
         ))
     };
-    let (our_times, their_times) = (0..ROUNDS)
+    let (our_times, their_times): (Vec<_>, Vec<_>) = (0..ROUNDS)
         .map(|_| {
             (
                 time(&values, |value| ours(value, None)),
@@ -137,25 +137,21 @@ fn measure(
             )
         })
         .unzip();
-    println!(
-        "| {name} | {} | {} |",
-        median_and_range(our_times),
-        median_and_range(their_times)
-    );
+    let times = serde_json::json!({"lakekey_ns": our_times, "decode_ns": their_times});
+    println!("{times}");
     Ok(())
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     const TYPE: &str = "hoodie.keygen.timebased.timestamp.type";
     const FORMAT: &str = "hoodie.keygen.timebased.input.dateformat";
-    let numbers = rules(&[(TYPE, "EPOCHMILLISECONDS")]);
-    let texts = rules(&[
-        (TYPE, "DATE_STRING"),
-        (FORMAT, "yyyy-MM-dd'T'HH:mm:ss.SSSZ"),
-    ]);
-    println!("| Workload | lakekey: read, generate and route, ns | apache-avro: decode only, ns |");
-    println!("|---|--:|--:|");
-    measure("Orders", Workload::Orders, &numbers)?;
-    measure("Orders with a date string", Workload::DateString, &texts)?;
-    measure("5 KB records", Workload::Wide, &numbers)
+    let options = Options::parse();
+    let rules = match options.workload {
+        Workload::DateString => rules(&[
+            (TYPE, "DATE_STRING"),
+            (FORMAT, "yyyy-MM-dd'T'HH:mm:ss.SSSZ"),
+        ]),
+        _ => rules(&[(TYPE, "EPOCHMILLISECONDS")]),
+    };
+    measure(&options, &rules)
 }

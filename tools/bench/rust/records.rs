@@ -1,9 +1,11 @@
 //! Loads the benchmark's records into Kafka, and checks what a contender made of them.
 
+mod delay;
 mod murmur2;
 mod workload;
 
 use std::error::Error;
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
@@ -11,18 +13,18 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::{BorrowedMessage, Headers};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
-use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, Message, Offset, Timestamp, TopicPartitionList};
 use serde_json::{Value, json};
 
-use workload::{Generator, Order, Workload, put_long};
+use workload::{Generator, NEW_TENANTS, OLD_TENANTS, Order, Workload, country_code, put_long};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 /// The magic byte and the schema id.
 const PREFIX_BYTES: usize = 5;
 
-/// Each command prints one JSON value.
+/// Each command but `delay` prints one JSON value.
 #[derive(Parser)]
 enum Command {
     /// Print a workload's Avro schema.
@@ -45,6 +47,14 @@ enum Command {
         /// Expect each record as a keyed row.
         #[arg(long)]
         keyed: bool,
+        /// The topic, of one partition, that must hold the bad records.
+        #[arg(long)]
+        dead_letters: Option<String>,
+    },
+    /// Stand in front of a broker, and print the address at which it seems far away.
+    Delay {
+        broker: SocketAddr,
+        round_trip_ms: u64,
     },
     /// Compare each record's append time on the topic with that on the input.
     Latency {
@@ -82,7 +92,12 @@ fn main() -> Result<()> {
             batch,
             enriched,
             keyed,
-        } => verify(&batch, enriched, keyed)?,
+            dead_letters,
+        } => verify(&batch, enriched, keyed, dead_letters)?,
+        Command::Delay {
+            broker,
+            round_trip_ms,
+        } => return Ok(delay::serve(broker, Duration::from_millis(round_trip_ms))?),
         Command::Latency {
             batch,
             input,
@@ -94,10 +109,14 @@ fn main() -> Result<()> {
 }
 
 fn load(batch: &Batch, rate: Option<u64>) -> Result<Value> {
+    let is_repetitive = batch.workload == Workload::Repetitive;
     let producer: BaseProducer = ClientConfig::new()
         .set("bootstrap.servers", &batch.broker)
         .set("enable.idempotence", "true")
-        .set("compression.type", "lz4")
+        .set(
+            "compression.type",
+            if is_repetitive { "zstd" } else { "lz4" },
+        )
         .set("linger.ms", if rate.is_some() { "5" } else { "100" })
         .set("batch.size", "262144")
         .set("queue.buffering.max.kbytes", "65536")
@@ -130,12 +149,40 @@ fn load(batch: &Batch, rate: Option<u64>) -> Result<Value> {
     Ok(json!({"seconds": seconds}))
 }
 
-fn verify(batch: &Batch, enriched: bool, keyed: bool) -> Result<Value> {
+/// The topics that hold the output. Each tenant has one, named after `batch.topic`.
+fn outputs(batch: &Batch) -> Vec<(String, u32)> {
+    let of_tenant = |n| format!("{}.{}", batch.topic, country_code(n).escape_ascii());
+    match batch.workload {
+        Workload::Tenants => (0..OLD_TENANTS + NEW_TENANTS)
+            .map(|n| (of_tenant(n), batch.partitions))
+            .collect(),
+        _ => vec![(batch.topic.clone(), batch.partitions)],
+    }
+}
+
+fn verify(
+    batch: &Batch,
+    enriched: bool,
+    keyed: bool,
+    dead_letters: Option<String>,
+) -> Result<Value> {
     let mut generator = Generator::new(batch.workload, batch.schema_id);
-    let mut bytes = 0;
-    let times = read(batch, &batch.topic, |number, message| {
+    let (mut bytes, mut appends) = (0, Vec::new());
+    let mut topics = outputs(batch);
+    topics.extend(dead_letters.clone().map(|topic| (topic, 1)));
+    read(batch, &topics, |number, message| {
         bytes += message.payload_len();
+        if let Timestamp::LogAppendTime(time) = message.timestamp() {
+            appends.push(time);
+        }
         let order = generator.order(number as u64);
+        let is_in_place = match batch.workload {
+            Workload::Tenants => message.topic().ends_with(&order.partition_path[..2]),
+            _ => order.is_bad == (dead_letters.as_deref() == Some(message.topic())),
+        };
+        if !is_in_place {
+            return Err(format!("record {number} is in {}", message.topic()).into());
+        }
         let value = message.payload().unwrap_or_default();
         let offset = (number / batch.partitions as usize) as i64;
         let is_intact = match keyed {
@@ -146,13 +193,15 @@ fn verify(batch: &Batch, enriched: bool, keyed: bool) -> Result<Value> {
             return Err(format!("record {number} has a changed value").into());
         }
         match flaw(message, order, enriched.then_some(batch.partitions)) {
-            Some(flaw) => Err(format!("record {number} has {flaw}").into()),
-            None => Ok(()),
+            Some(flaw) if !order.is_bad => Err(format!("record {number} has {flaw}").into()),
+            _ => Ok(()),
         }
     })?;
+    appends.sort_unstable();
     Ok(json!({
-        "first_append_ms": times.iter().min(),
-        "last_append_ms": times.iter().max(),
+        "first_append_ms": appends.first(),
+        "last_append_ms": appends.last(),
+        "longest_pause_ms": appends.windows(2).map(|pair| pair[1] - pair[0]).max(),
         "value_bytes": bytes,
     }))
 }
@@ -191,8 +240,8 @@ fn flaw(message: &BorrowedMessage, order: &Order, routed_over: Option<u32>) -> O
 }
 
 fn latency(batch: &Batch, input: &str, warm_up: usize) -> Result<Value> {
-    let sent = read(batch, input, |_, _| Ok(()))?;
-    let written = read(batch, &batch.topic, |_, _| Ok(()))?;
+    let sent = read(batch, &[(input.into(), batch.partitions)], |_, _| Ok(()))?;
+    let written = read(batch, &outputs(batch), |_, _| Ok(()))?;
     let pairs = written.iter().zip(&sent).skip(warm_up);
     let mut delays: Vec<i64> = pairs.map(|(written, sent)| written - sent).collect();
     delays.sort_unstable();
@@ -201,11 +250,11 @@ fn latency(batch: &Batch, input: &str, warm_up: usize) -> Result<Value> {
     Ok(json!({"p50_ms": at(50), "p99_ms": at(99), "max_ms": at(100)}))
 }
 
-/// Reads a topic to its end and returns each record's timestamp, by record number.
+/// Reads topics to their end and returns each record's timestamp, by record number.
 /// A missing or repeated number is an error.
 fn read(
     batch: &Batch,
-    topic: &str,
+    topics: &[(String, u32)],
     mut visit: impl FnMut(usize, &BorrowedMessage) -> Result<()>,
 ) -> Result<Vec<i64>> {
     let consumer: BaseConsumer = ClientConfig::new()
@@ -218,17 +267,21 @@ fn read(
         .set("fetch.wait.max.ms", "20")
         .create()?;
     let mut assignment = TopicPartitionList::new();
-    for partition in 0..batch.partitions as i32 {
-        assignment.add_partition_offset(topic, partition, Offset::Beginning)?;
+    for (topic, partitions) in topics {
+        for partition in 0..*partitions as i32 {
+            assignment.add_partition_offset(topic, partition, Offset::Beginning)?;
+        }
     }
     consumer.assign(&assignment)?;
 
     let mut times = vec![None; batch.records];
-    let mut unfinished: Vec<i32> = (0..batch.partitions as i32).collect();
-    while !unfinished.is_empty() {
-        let message = match consumer.poll(PATIENCE).ok_or("the broker fell silent")? {
-            Err(KafkaError::PartitionEOF(partition)) => {
-                unfinished.retain(|other| *other != partition);
+    // A partition ends again after a late transaction marker, so the records are counted too.
+    let (mut unfinished, mut missing) = (assignment.count(), batch.records);
+    while unfinished > 0 || missing > 0 {
+        let silence = || format!("{missing} of {} records are missing", batch.records);
+        let message = match consumer.poll(PATIENCE).ok_or_else(silence)? {
+            Err(KafkaError::PartitionEOF(_)) => {
+                unfinished = unfinished.saturating_sub(1);
                 continue;
             }
             other => other?,
@@ -237,12 +290,10 @@ fn read(
         let time = message.timestamp().to_millis().ok_or("no timestamp")?;
         let slot = times.get_mut(number).ok_or("a record that was not sent")?;
         if slot.replace(time).is_some() {
-            return Err(format!("record {number} is in {topic} twice").into());
+            return Err(format!("record {number} is there twice").into());
         }
+        missing -= 1;
         visit(number, &message)?;
     }
-    match times.iter().filter(|time| time.is_none()).count() {
-        0 => Ok(times.into_iter().flatten().collect()),
-        missing => Err(format!("{missing} of {} records are not in {topic}", times.len()).into()),
-    }
+    Ok(times.into_iter().flatten().collect())
 }

@@ -13,11 +13,17 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 #[derive(Parser)]
 enum Peer {
     /// Copy records, adding two constant headers.
-    Copy(job::Job),
+    Copy {
+        #[command(flatten)]
+        job: job::Job,
+        /// Of the output.
+        #[arg(long)]
+        partitions: u32,
+    },
 }
 
 fn main() -> job::Outcome {
-    let Peer::Copy(job) = Peer::parse();
+    let Peer::Copy { job, partitions } = Peer::parse();
     let consumer = properties::parse(include_str!(
         "../../../src/kafka/tuning/consumer.properties"
     ))?;
@@ -25,7 +31,11 @@ fn main() -> job::Outcome {
         "../../../src/kafka/tuning/producer.properties"
     ))?;
     let consumer = job.consumer(&borrowed(&consumer));
-    copy::run(&job, &consumer, &job.producer(&borrowed(&producer)))
+    let mut producer = job.producer(&borrowed(&producer));
+    // lakekey's own rule.
+    let queue_length = 1000 * partitions.clamp(20, 100);
+    producer.set("queue.buffering.max.messages", queue_length.to_string());
+    copy::run(&job, &consumer, &producer)
 }
 
 fn borrowed(properties: &[(String, String)]) -> Vec<(&str, &str)> {

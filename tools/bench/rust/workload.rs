@@ -15,6 +15,10 @@ const FIRST_ORDER_ID: u64 = 1_000_000_000;
 /// With the four key and partition fields, a wide record has 200.
 const WIDE_FILLERS: usize = 196;
 
+pub(crate) const OLD_TENANTS: u64 = 20;
+pub(crate) const NEW_TENANTS: u64 = 300;
+const SCHEMAS: u64 = 2000;
+
 const WORDS: [&str; 16] = [
     "express", "standard", "gift", "priority", "mobile", "desktop", "partner", "retail", "north",
     "harbour", "station", "market", "garden", "bridge", "central", "valley",
@@ -30,6 +34,16 @@ pub(crate) enum Workload {
     DateString,
     /// Orders over 100,000 partition paths.
     ManyPaths,
+    /// Orders of which every hundredth has a note of 24,000 bytes that do not compress.
+    Oversized,
+    /// Orders whose time is in seconds, which makes each a dead letter.
+    BadTimes,
+    /// Orders with a note of 500,000 bytes that compress to nearly nothing.
+    Repetitive,
+    /// Orders of 20 countries, among which 300 others appear, one in each 500 records.
+    Tenants,
+    /// Orders written with 2,000 schemas in turn, whose ids follow each other.
+    ManySchemas,
 }
 
 impl Workload {
@@ -91,6 +105,8 @@ pub(crate) struct Order {
     pub(crate) value: Vec<u8>,
     pub(crate) record_key: String,
     pub(crate) partition_path: String,
+    /// Whether it belongs among the dead letters.
+    pub(crate) is_bad: bool,
 }
 
 pub(crate) struct Generator {
@@ -117,7 +133,13 @@ impl Generator {
         let order = &mut self.order;
         order.value.clear();
         order.value.push(0);
-        order.value.extend(self.schema_id.to_be_bytes());
+        let version = match self.workload {
+            Workload::ManySchemas => (number * 7 % SCHEMAS) as u32,
+            _ => 0,
+        };
+        order.value.extend((self.schema_id + version).to_be_bytes());
+        let is_oversized = self.workload == Workload::Oversized && number % 100 == 50;
+        order.is_bad = is_oversized || self.workload == Workload::BadTimes;
         let mut avro = Encoder {
             out: &mut order.value,
             rng: Rng::with_seed(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)),
@@ -129,20 +151,30 @@ impl Generator {
         avro.text(&["tenant-", itoa::Buffer::new().format(tenant)]);
         match self.workload {
             Workload::Wide => avro.fillers(),
-            _ => avro.details(),
+            Workload::Repetitive => avro.details(Some(&"again and ".repeat(50_000))),
+            _ if is_oversized => {
+                let noise: String = (0..24_000).map(|_| avro.rng.alphanumeric()).collect();
+                avro.details(Some(&noise));
+            }
+            _ => avro.details(None),
         }
 
         // A prime stride visits every path once before it repeats one.
         let (countries, days) = self.workload.paths();
         let path = number * 7919 % (countries * days);
-        let (country, day) = ((path % countries) as u8, path / countries);
-        let country = [b'A' + country / 26, b'A' + country % 26];
+        let (mut country, day) = (path % countries, path / countries);
+        if self.workload == Workload::Tenants && number % 500 == 250 {
+            country = OLD_TENANTS + number / 500 % NEW_TENANTS;
+        }
+        let country = country_code(country);
         let country = str::from_utf8(&country).expect("two letters");
         avro.text(&[country]);
         let millis = FIRST_DAY_MS + day as i64 * DAY_MS + avro.rng.i64(0..DAY_MS);
         if self.workload == Workload::DateString {
             let text = instant(millis).strftime("%Y-%m-%dT%H:%M:%S%.3f+0000");
             avro.text(&[&text.to_string()]);
+        } else if self.workload == Workload::BadTimes {
+            avro.long(millis / 1000);
         } else {
             avro.long(millis);
         }
@@ -154,6 +186,10 @@ impl Generator {
         order.partition_path.extend([country, "/", day]);
         order
     }
+}
+
+pub(crate) fn country_code(number: u64) -> [u8; 2] {
+    [b'A' + (number / 26) as u8, b'A' + (number % 26) as u8]
 }
 
 pub(crate) fn put_long(out: &mut Vec<u8>, value: i64) {
@@ -176,7 +212,7 @@ struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    fn details(&mut self) {
+    fn details(&mut self, note: Option<&str>) {
         self.number(1..10_000_000);
         self.label(1, "@customers.example.com");
         self.label(2, " street");
@@ -200,10 +236,12 @@ impl Encoder<'_> {
         }
         self.long(0);
 
-        let has_note = self.rng.bool();
+        let has_note = self.rng.bool() || note.is_some();
         self.long(has_note.into());
-        if has_note {
-            self.words(4);
+        match note {
+            Some(note) => self.text(&[note]),
+            None if has_note => self.words(4),
+            None => {}
         }
         self.price();
     }

@@ -35,7 +35,7 @@ pub(crate) use partition::{Commit, Commits, Offsets, Partition, TopicId};
 pub(crate) use producer::Producer;
 pub(crate) use properties::{Delivery, Settings, Side};
 pub(crate) use scan::Scan;
-pub(crate) use window::Window;
+use window::Window;
 
 /// How long a one-off command waits for an answer from the brokers.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);

@@ -6,7 +6,11 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::ControlFlow;
 
-use crate::kafka::{TopicHandle, Window};
+use crate::kafka::TopicHandle;
+
+/// As much as a producer's queue holds at the most, so that the second batches are full.
+const MAX_RECORDS: usize = 100_000;
+const MAX_BYTES: usize = 32 << 20;
 
 /// An output partition.
 pub(super) type Place = (TopicHandle, u32);
@@ -26,7 +30,9 @@ pub(super) struct FirstWrites<T> {
     gates: BTreeMap<Place, Gate<T>>,
     /// The first writes that have no answer, by token.
     awaited: BTreeMap<usize, Place>,
-    held: Window,
+    /// Of all that is parked.
+    records: usize,
+    bytes: usize,
 }
 
 impl<T> Default for FirstWrites<T> {
@@ -34,7 +40,8 @@ impl<T> Default for FirstWrites<T> {
         Self {
             gates: BTreeMap::new(),
             awaited: BTreeMap::new(),
-            held: Window::default(),
+            records: 0,
+            bytes: 0,
         }
     }
 }
@@ -57,11 +64,11 @@ impl<T> FirstWrites<T> {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.held.is_full()
+        self.records >= MAX_RECORDS || self.bytes >= MAX_BYTES
     }
 
     pub(super) fn park(&mut self, place: Place, parked: Parked<T>) {
-        self.held.add(parked.bytes);
+        (self.records, self.bytes) = (self.records + 1, self.bytes + parked.bytes);
         let gate = self.gates.get_mut(&place).expect("it is closed");
         gate.parked.push_back(parked);
     }
@@ -83,9 +90,9 @@ impl<T> FirstWrites<T> {
         let mut has_room = true;
         self.gates.retain(|(topic, _), gate| {
             while let Some(next) = gate.parked.front().filter(|_| gate.is_answered && has_room) {
-                has_room = send(*topic, next, self.held.records()).is_continue();
+                has_room = send(*topic, next, self.records).is_continue();
                 if has_room {
-                    self.held.remove(next.bytes);
+                    (self.records, self.bytes) = (self.records - 1, self.bytes - next.bytes);
                     gate.parked.pop_front();
                 }
             }
@@ -137,6 +144,6 @@ mod tests {
         assert_eq!(released(&mut writes, 9), [7]);
         assert!(!writes.is_closed((0, 1)));
         assert_eq!(writes.purge().collect::<Vec<_>>(), [2, 4, 6]);
-        assert_eq!(writes.held.records(), 0);
+        assert_eq!(writes.records, 0);
     }
 }

@@ -30,7 +30,7 @@ pub(super) use open_topics::{Naming, OutputTopic};
 pub(super) use recovery::{RecoveryCause, stopped_at};
 
 /// Bounds memory when one stuck record holds up the finished ones behind it.
-const MAX_LEDGER_ENTRIES: usize = 100_000;
+const MAX_LEDGER_ENTRIES: usize = 200_000;
 
 pub(super) type Source<'a, 'r, P> = Consumed<'a, RecordOf<'r, P>>;
 

@@ -26,6 +26,15 @@ impl Error {
         }
     }
 
+    /// The same kind, in other words.
+    pub(crate) fn reword(self, reword: impl FnOnce(String) -> String) -> Self {
+        match self {
+            Self::Failed(message) => Self::Failed(reword(message)),
+            Self::Usage(message) => Self::Usage(reword(message)),
+            Self::Conflict(message) => Self::Conflict(reword(message)),
+        }
+    }
+
     /// A conflict with `subject`, shown as a table of setting, stored value and new value.
     pub(crate) fn conflict<'a>(
         subject: &str,

@@ -41,16 +41,20 @@ struct Cli {
 enum Command {
     /// See the pipeline work, on an embedded Kafka and registry
     Demo(commands::demo::Args),
+    /// Print a configuration for a table and a topic, proved on the table's rows
+    Init(commands::init::Args),
     /// Enrich the input topics
     Run(commands::run::Args),
     /// Print the record key and partition path of each record of some files, with no Kafka
     Keys(commands::keys::Args),
-    /// Report what the settings would do to some files or to the input topics
+    /// Report what the settings would do to some files or to the input topics, or audit the table
     Audit(commands::audit::Args),
     /// Test the settings against the brokers, topics, registry, schemas and contract
     Check(commands::check::Args),
     /// Print the options that a lake writer needs for this output, as a properties file
     WriterConfig(commands::writer_config::Args),
+    /// Print where the group stands in its input, as Hudi Streamer's checkpoint
+    Checkpoint(commands::checkpoint::Args),
     /// Show dead letters, or send them through the enricher again
     #[command(subcommand)]
     Dlq(commands::dlq::Command),
@@ -80,6 +84,8 @@ impl Command {
     fn execute(self, extensions: &Extensions) -> Result<(), Error> {
         match self {
             Self::Demo(args) => commands::demo::execute(&args),
+            Self::Init(args) => commands::init::execute(&args, extensions),
+            Self::Checkpoint(args) => commands::checkpoint::execute(&args, extensions),
             Self::Run(args) => commands::run::execute(&args, extensions),
             Self::Keys(args) => commands::keys::execute(&args, extensions),
             Self::Audit(args) => commands::audit::execute(&args, extensions),

@@ -99,7 +99,11 @@ impl Node {
 
     /// TOML reads an unquoted `a.b` as nested tables, so those are flattened again. A list is
     /// joined with commas.
-    fn flatten(self, name: String, into: &mut BTreeMap<String, Self>) -> Result<(), Mistake> {
+    pub(super) fn flatten(
+        self,
+        name: String,
+        into: &mut BTreeMap<String, Self>,
+    ) -> Result<(), Mistake> {
         let value = match self {
             Self::Table(table) => {
                 let mut entries = table.into_iter();

@@ -25,6 +25,12 @@ pub(super) type Properties = BTreeMap<String, Deferred<String>>;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct File {
+    #[allow(
+        dead_code,
+        reason = "it is followed before the file is read as a whole"
+    )]
+    pub extends: Option<String>,
+    pub name: Deferred<String>,
     pub workers: Deferred<Count<1, 256>>,
     pub kafka: Properties,
     pub input: Input,
@@ -44,6 +50,7 @@ pub(super) struct Input {
     pub group: Deferred<String>,
     pub unwrap: Unwrap,
     pub reader_schema: Option<String>,
+    pub start: Vec<Deferred<String>>,
     pub tombstones: Deferred<Tombstones>,
     pub on_lost_offsets: Deferred<OnLostOffsets>,
     pub kafka: Properties,

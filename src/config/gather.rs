@@ -7,39 +7,15 @@ use std::time::Duration;
 use lakekey_core::avro::files::{self, FileError};
 use lakekey_core::enrich::{self, Policy, ReaderSchema};
 use lakekey_core::framing::{Apicurio, Framing};
-use lakekey_core::table::hudi::{self, KeyedFields};
+use lakekey_core::table::hudi::KeyedFields;
 
 use super::de::Deferred;
 use super::expand::label;
 use super::file::{self, File, Properties};
 use super::values::{FieldName, OutputValue, RegistryKind, Switch};
-use super::{DeadLetterConfig, InputConfig, OutputConfig, PlannedOutput};
+use super::{DeadLetterConfig, InputConfig, OutputConfig, PlannedOutput, Start};
 use crate::error::Error;
-use crate::store::table_files;
 use crate::{kafka, registry};
-
-/// The `[hudi]` table, with the files that it names read in.
-pub(super) fn hudi(table: &file::Hudi, folder: &Path) -> Result<hudi::Settings, String> {
-    let version = filled(table.version.clone()).ok_or(
-        "`version` in [hudi] is required, since keys differ between releases: give the writer's, \
-         such as version = \"1.1.1\"",
-    )?;
-    let files: Vec<_> = table.properties.iter().map(|p| folder.join(p)).collect();
-    let (options, file_warnings) = table_files::load_options(&files, table.writer, &table.options)?;
-    Ok(hudi::Settings {
-        version,
-        writer: table.writer,
-        jvm_timezone: filled(table.jvm_timezone.clone()),
-        options,
-        table: filled(table.table.clone())
-            .map(|path| table_files::load_table(&folder.join(path)))
-            .transpose()?,
-        surrogate_key: table.surrogate_key,
-        ordering: table.ordering.clone(),
-        extensions: hudi::Extensions::default(),
-        file_warnings,
-    })
-}
 
 /// `[input] reader_schema`, with the file that it names read in.
 pub(super) fn reader_schema(input: &file::Input, folder: &Path) -> Result<ReaderSchema, String> {
@@ -58,7 +34,7 @@ pub(super) fn reader_schema(input: &file::Input, folder: &Path) -> Result<Reader
 }
 
 /// An empty string, as `${VAR:-}` gives, stands for none.
-fn filled(text: Option<String>) -> Option<String> {
+pub(super) fn filled(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
 
@@ -105,7 +81,7 @@ impl<'a> Gather<'a> {
         None
     }
 
-    fn text(&mut self, setting: &Deferred<String>) -> Option<String> {
+    pub(super) fn text(&mut self, setting: &Deferred<String>) -> Option<String> {
         filled(self.get(setting))
     }
 
@@ -177,10 +153,29 @@ impl<'a> Gather<'a> {
         self.required(group, ["input", "group"], "\"lakekey-orders\"")
     }
 
+    pub(super) fn start(&mut self) -> Result<Start, String> {
+        let texts = self
+            .file
+            .input
+            .start
+            .iter()
+            .filter_map(|text| self.get(text));
+        let texts: Vec<_> = texts.collect();
+        // An unset variable must not pass for a topic or a checkpoint that is left out.
+        let mut given = Self::new(self.file, self.folder);
+        let topics = given.input_topics();
+        let is_whole = texts.len() == self.file.input.start.len();
+        Start::parse(
+            &texts,
+            given.finish(topics).ok().filter(|_| is_whole).as_deref(),
+        )
+    }
+
     pub(super) fn input(&mut self) -> Option<InputConfig> {
         let (topics, group) = (self.input_topics(), self.group());
         Some(InputConfig {
             on_lost_offsets: (self.get(&self.file.input.on_lost_offsets)).unwrap_or_default(),
+            start: self.start().ok()?,
             topics: topics?,
             group: group?,
         })

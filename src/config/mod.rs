@@ -4,9 +4,13 @@
 mod de;
 mod expand;
 mod explain;
+mod extends;
 mod file;
+pub(crate) mod fleet;
 mod gather;
 mod parts;
+mod source;
+mod start;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -25,67 +29,80 @@ use gather::Gather;
 pub(crate) use parts::{
     DeadLetterConfig, Guarantee, InputConfig, MissingTopic, OnLostOffsets, OutputAddress,
     OutputConfig, PipelineConfig, PlannedOutput, SourceConfig, TableConfig, TopicsConfig,
+    transactional_id,
 };
+pub(crate) use source::TableSource;
+pub(crate) use start::Start;
 pub(crate) use validate::STREAMER_AND_TRANSACTIONS;
 
 /// A file whose values are all sound. It needs to hold only `[hudi]`.
-pub(crate) struct ConfigFile {
+pub(crate) struct ConfigFile<T = TableConfig> {
     file: File,
     folder: PathBuf,
-    table: TableConfig,
+    table: T,
 }
 
 impl ConfigFile {
     pub(crate) fn load(path: &Path, extensions: &Extensions) -> Result<Self, Error> {
-        let name = path.display();
-        let bytes = std::fs::read(path)
-            .map_err(|error| Error::Usage(format!("cannot read {name}: {error}")))?;
-        let text = String::from_utf8(bytes).map_err(|_| {
-            Error::Usage(format!(
-                "{name} is UTF-16, Latin-1 or not text; save it as UTF-8"
-            ))
-        })?;
-        let mut config = Self::parse(&text, path.parent().unwrap_or(Path::new("")))
-            .map_err(|error| Error::Usage(format!("{name}: {error}")))?;
-        config.table.hudi.extensions = extensions.clone();
-        Ok(config)
+        ConfigFile::outline(path, extensions)?.read_table()
     }
 
     /// Reads a file's text. Relative paths start at `folder`.
     pub(crate) fn parse(text: &str, folder: &Path) -> Result<Self, Error> {
-        Self::read(text, folder, &|name| std::env::var(name).ok()).map_err(Error::Usage)
+        let outline = ConfigFile::of_text(text, folder, &|name| std::env::var(name).ok());
+        outline.map_err(Error::Usage)?.read_table()
+    }
+}
+
+impl ConfigFile<TableSource> {
+    /// Reads all but the files that `[hudi]` names, and so needs no network.
+    pub(crate) fn outline(path: &Path, extensions: &Extensions) -> Result<Self, Error> {
+        let text = extends::read_text(path).map_err(Error::Usage)?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let mut config = Self::of_text(&text, folder, &|name| std::env::var(name).ok())
+            .map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
+        config.table.origin = Some(path.into());
+        config.table.extend(extensions);
+        Ok(config)
     }
 
-    fn read(text: &str, folder: &Path, environment: Environment<'_>) -> Result<Self, String> {
-        let tree = expand::tree(text, environment)?;
+    fn of_text(text: &str, folder: &Path, environment: Environment<'_>) -> Result<Self, String> {
+        let tree = extends::merge(text, folder, environment)?.tree;
         let file: File = serde_path_to_error::deserialize(tree.clone())
             .map_err(|error| explain::explain(&error, &tree))?;
         validate::validate(&file)?;
-        let table = TableConfig {
-            hudi: gather::hudi(&file.hudi, folder)?,
-            enrich: enrich::Settings {
-                reader_schema: gather::reader_schema(&file.input, folder)?,
-                ..Gather::new(&file, folder).enrich()
-            },
+        let enrich = enrich::Settings {
+            reader_schema: gather::reader_schema(&file.input, folder)?,
+            ..Gather::new(&file, folder).enrich()
         };
         Ok(Self {
+            table: TableSource::new(&file.hudi, enrich, folder)?,
             file,
             folder: folder.into(),
-            table,
         })
     }
 
+    pub(crate) fn read_table(self) -> Result<ConfigFile, Error> {
+        Ok(ConfigFile {
+            table: self.table.read()?,
+            file: self.file,
+            folder: self.folder,
+        })
+    }
+}
+
+impl<T: Clone> ConfigFile<T> {
     fn gather(&self) -> Gather<'_> {
         Gather::new(&self.file, &self.folder)
     }
 
     /// All that `keys`, and `audit` on files, need.
-    pub(crate) fn table(&self) -> &TableConfig {
+    pub(crate) fn table(&self) -> &T {
         &self.table
     }
 
     /// Fails unless the file says how to reach the input, the registry and the output.
-    pub(crate) fn pipeline(&self) -> Result<PipelineConfig, Error> {
+    pub(crate) fn pipeline(&self) -> Result<PipelineConfig<T>, Error> {
         let mut needs = self.gather();
         let workers = needs.get(&self.file.workers).map_or(1, |n| n.0 as usize);
         let (kafka, input, registry) = (needs.kafka(), needs.input(), needs.registry());
@@ -94,8 +111,10 @@ impl ConfigFile {
         needs.enrich();
         let contract_topic = needs.contract_topic();
         let listen = needs.get(&self.file.http.listen).map(|address| address.0);
+        let name = needs.text(&self.file.name);
         let ((input, registry), output) = needs.finish(input.zip(registry).zip(output))?;
         Ok(PipelineConfig {
+            name: name.unwrap_or_else(|| input.group.clone()),
             workers,
             kafka: self.validated(kafka)?,
             registry,
@@ -111,12 +130,7 @@ impl ConfigFile {
     /// Fails unless the file says how to read the input outside any group.
     pub(crate) fn source(&self) -> Result<SourceConfig, Error> {
         let mut needs = self.gather();
-        let kafka = kafka::Settings {
-            common: needs.properties(&self.file.kafka),
-            consumer: needs.properties(&self.file.input.kafka),
-            // The output's secrets may stay unset.
-            producer: self.gather().properties(&self.file.output.kafka),
-        };
+        let kafka = self.kafka_for_input(&mut needs);
         // Only topics hold tombstones, so only now must their setting be known.
         needs.get(&self.file.input.tombstones);
         let parts = needs.input_topics().zip(needs.registry());
@@ -126,6 +140,22 @@ impl ConfigFile {
             registry,
             topics,
         })
+    }
+
+    /// Fails unless the file says how to reach the input's brokers.
+    pub(crate) fn input_kafka(&self) -> Result<kafka::Settings, Error> {
+        let mut needs = self.gather();
+        let kafka = self.kafka_for_input(&mut needs);
+        self.validated(needs.finish(Some(kafka))?)
+    }
+
+    fn kafka_for_input(&self, needs: &mut Gather<'_>) -> kafka::Settings {
+        kafka::Settings {
+            common: needs.properties(&self.file.kafka),
+            consumer: needs.properties(&self.file.input.kafka),
+            // The output's secrets may stay unset.
+            producer: self.gather().properties(&self.file.output.kafka),
+        }
     }
 
     /// Fails unless the file says enough to look at every topic and at the contract.

@@ -7,16 +7,20 @@ use lakekey_core::enrich::{self, Rules};
 use lakekey_core::table::hudi::{self, SetupError};
 use serde::Deserialize;
 
+use super::Start;
 use crate::error::Error;
+use crate::store::lake::Location;
 use crate::{kafka, registry};
 
-/// One flow from topics to a table.
+/// One flow from topics to a table. `T` is a `TableSource` until the table's files are read.
 #[derive(Clone)]
-pub(crate) struct PipelineConfig {
+pub(crate) struct PipelineConfig<T = TableConfig> {
+    /// The `pipeline` label of its metrics and its log lines.
+    pub name: String,
     pub workers: usize,
     pub kafka: kafka::Settings,
     pub registry: registry::Settings,
-    pub table: TableConfig,
+    pub table: T,
     pub input: InputConfig,
     pub output: OutputConfig,
     pub dead_letter: Option<DeadLetterConfig>,
@@ -26,7 +30,22 @@ pub(crate) struct PipelineConfig {
     pub listen: Option<SocketAddr>,
 }
 
-impl PipelineConfig {
+impl<T> PipelineConfig<T> {
+    pub(crate) fn with_table(self, table: TableConfig) -> PipelineConfig {
+        PipelineConfig {
+            name: self.name,
+            workers: self.workers,
+            kafka: self.kafka,
+            registry: self.registry,
+            table,
+            input: self.input,
+            output: self.output,
+            dead_letter: self.dead_letter,
+            contract_topic: self.contract_topic,
+            listen: self.listen,
+        }
+    }
+
     /// The topics that must never receive output, each with what it is.
     pub(crate) fn reserved_topics(&self) -> impl Iterator<Item = (&str, &'static str)> {
         let (dead_letter, contract) = (self.dead_letter.as_ref(), self.contract_topic.as_deref());
@@ -34,11 +53,17 @@ impl PipelineConfig {
     }
 }
 
+pub(crate) fn transactional_id(group: &str, instance: &str, worker: usize) -> String {
+    format!("lakekey-{group}-{instance}-{worker}")
+}
+
 /// What decides keys, paths and routes.
 #[derive(Clone)]
 pub(crate) struct TableConfig {
     pub hudi: hudi::Settings,
     pub enrich: enrich::Settings,
+    /// Where the table's rows are, if `[hudi] table` says.
+    pub base: Option<Location>,
 }
 
 impl TableConfig {
@@ -63,6 +88,7 @@ pub(crate) struct InputConfig {
     /// Sorted, distinct and never empty.
     pub topics: Vec<String>,
     pub group: String,
+    pub start: Start,
     pub on_lost_offsets: OnLostOffsets,
 }
 

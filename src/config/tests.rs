@@ -20,7 +20,8 @@ fn read(text: &str) -> Result<ConfigFile, String> {
         "NO" => Some("false".into()),
         _ => None,
     };
-    ConfigFile::read(text, Path::new("/etc/lakekey"), &environment)
+    let outline = ConfigFile::of_text(text, Path::new("/etc/lakekey"), &environment)?;
+    outline.read_table().map_err(|error| error.to_string())
 }
 
 fn parse(text: &str) -> Result<ConfigFile, String> {
@@ -120,7 +121,7 @@ fn every_key_reaches_its_setting() {
     );
     assert_eq!(registry.timeout, Some(Duration::from_secs(2)));
 
-    let TableConfig { hudi, enrich } = config.table;
+    let TableConfig { hudi, enrich, .. } = config.table;
     assert_eq!(hudi.jvm_timezone.unwrap(), "Asia/Tokyo");
     assert_eq!(
         (hudi.table, hudi.surrogate_key),

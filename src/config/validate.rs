@@ -10,6 +10,7 @@ use super::explain::keys_of;
 use super::file::File;
 use super::gather::Gather;
 use super::parts::{Guarantee, reserved_topics};
+use super::start::Start;
 use super::values::RegistryKind;
 
 pub(crate) const STREAMER_AND_TRANSACTIONS: &str = "Hudi Streamer cannot read exactly-once output: \
@@ -33,6 +34,14 @@ pub(super) fn validate(file: &File) -> Result<(), String> {
         return Err(format!(
             "[hudi] writer is \"streamer\", and {STREAMER_AND_TRANSACTIONS}"
         ));
+    }
+    if given.start()? == Start::Latest && given.contract_topic().is_none() {
+        return Err(
+            "start = \"latest\" needs the contract topic, which records that it was used; \
+                    without it, records would be skipped whenever the group's offsets expire. \
+                    Give a time instead"
+                .into(),
+        );
     }
     keyed_fields_apart(file, enrich.keyed)?;
     registry_keys_apply(file)?;

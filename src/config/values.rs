@@ -152,7 +152,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// An instant with an offset, or a date or date and time in UTC.
-fn instant_ms(text: &str) -> Result<i64, &'static str> {
+pub(super) fn instant_ms(text: &str) -> Result<i64, &'static str> {
     (text.parse::<jiff::Timestamp>())
         .or_else(|_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?))
         .map(|instant| instant.as_millisecond())

@@ -61,6 +61,9 @@ pub(crate) trait Consume: 'static {
     /// Carries out a rebalance, which lets the group go on.
     fn apply(&mut self, rebalance: &Rebalance) -> Result<(), KafkaError>;
 
+    /// Aims to hold no more than this of records that are fetched and not yet read.
+    fn limit_memory(&mut self, bytes: usize);
+
     /// Takes the next batch unless part of one is unread, waiting up to `wait` for its first item.
     fn fetch(&mut self, wait: Duration);
 

@@ -137,6 +137,18 @@ impl Cluster {
         }
     }
 
+    /// Every partition of these topics, which must exist.
+    pub(crate) fn partitions_of(&self, topics: &[String]) -> Result<Vec<Partition>, KafkaError> {
+        let mut partitions = Vec::new();
+        for topic in topics {
+            let count = (self.partitions(topic, super::REQUEST_TIMEOUT)?).ok_or_else(|| {
+                KafkaError::transient(format!("the topic {topic} does not exist"))
+            })?;
+            partitions.extend(Partition::all(topic, count));
+        }
+        Ok(partitions)
+    }
+
     /// What tells the topic from an earlier one of its name, if the brokers say.
     pub(crate) fn topic_id(&self, topic: &str, wait: Duration) -> Option<TopicId> {
         // Left to itself librdkafka waits for the controller, which not every cluster names.
@@ -181,6 +193,21 @@ impl Cluster {
         wait: Duration,
     ) -> Result<Offsets, KafkaError> {
         self.offsets(partitions, Offset::End, wait)
+    }
+
+    /// The first offset with a timestamp of at least `ms`, in those partitions that have one.
+    pub(crate) fn offsets_at(
+        &self,
+        partitions: &[Partition],
+        ms: i64,
+        wait: Duration,
+    ) -> Result<Offsets, KafkaError> {
+        let list = to_list(partitions.iter().map(|p| (p, Offset::Offset(ms.max(0)))));
+        (self
+            .client
+            .offsets_for_times(list, wait)
+            .and_then(offsets_of))
+        .map_err(|error| self.explain("look up a time in the partitions", &error))
     }
 
     fn offsets(

@@ -126,6 +126,10 @@ impl Consume for Consumer {
             .map_err(|error| self.context().explain("follow a rebalance", &error))
     }
 
+    fn limit_memory(&mut self, bytes: usize) {
+        self.inner.limit_memory(bytes);
+    }
+
     fn fetch(&mut self, wait: Duration) {
         self.inner.fetch(wait);
     }

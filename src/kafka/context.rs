@@ -28,6 +28,8 @@ static WARNINGS: LazyLock<Mutex<Throttle>> = LazyLock::new(Mutex::default);
 pub(super) struct Context {
     secrets: Secrets,
     issuer: Option<Arc<Issuer>>,
+    /// For the lines that come from a thread of the client's own.
+    span: tracing::Span,
     latest: Mutex<Option<(Instant, KafkaError)>>,
 }
 
@@ -45,6 +47,7 @@ impl Context {
         let context = Self {
             secrets: settings.secrets(),
             issuer,
+            span: tracing::Span::current(),
             latest: Mutex::default(),
         };
         let client = config.create_with_context(wrap(context));
@@ -54,12 +57,20 @@ impl Context {
         ))
     }
 
+    /// Has log lines name a pipeline until the value is dropped.
+    fn label(&self) -> Option<tracing::span::Entered<'_>> {
+        tracing::Span::current()
+            .is_none()
+            .then(|| self.span.enter())
+    }
+
     fn clean(&self, message: &str) -> String {
         printable(&self.secrets.hide(message), 1000)
     }
 
     pub(super) fn note(&self, code: Code, reason: &str) {
         let error = KafkaError::of(code, self.clean(reason));
+        let _label = self.label();
         tracing::debug!("librdkafka: {error}");
         // "All brokers are down" and "disconnected" follow the error that says why.
         let says_less = |known: KafkaError| {
@@ -102,6 +113,7 @@ impl Context {
 
 impl ClientContext for Context {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        let _label = self.label();
         // Failed connections come again as errors, and [kafka] is meant for clients of both kinds.
         let is_news = !matches!(facility, "FAIL" | "ERROR" | "FATAL" | "CONFWARN");
         if !is_news || level as i32 > RDKafkaLogLevel::Warning as i32 {

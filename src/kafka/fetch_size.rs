@@ -33,6 +33,26 @@ pub(super) struct FetchSize {
     usual_length: usize,
     sample: Vec<u8>,
     sampled_records: usize,
+    /// What the latest sample came to.
+    packing: Option<Packing>,
+    /// What a fetch may unpack to, and the queue may hold, where pipelines share their memory.
+    allowance: Option<usize>,
+    /// The queue's length when memory is no object.
+    most_queued: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Packing {
+    records: usize,
+    packed: usize,
+    held: usize,
+}
+
+impl Packing {
+    /// The packed size of records that take this much memory.
+    fn packed_size(self, memory: usize) -> usize {
+        (memory as u64 * self.packed as u64 / self.held as u64) as usize
+    }
 }
 
 impl FetchSize {
@@ -45,9 +65,13 @@ impl FetchSize {
     ) -> Option<Self> {
         const NAME: &str = "fetch.max.bytes";
         let ceiling = config.get(NAME)?.parse().ok()?;
+        let most_queued = config.get("queued.min.messages")?.parse().ok()?;
         (!settings.of(side).contains_key(NAME)).then(|| {
             ffi::set_fetch_limit(client, FIRST_BYTES);
-            Self::up_to(ceiling)
+            Self {
+                most_queued,
+                ..Self::up_to(ceiling)
+            }
         })
     }
 
@@ -60,6 +84,9 @@ impl FetchSize {
             usual_length: 0,
             sample: Vec::new(),
             sampled_records: 0,
+            packing: None,
+            allowance: None,
+            most_queued: usize::MAX,
         }
     }
 
@@ -67,11 +94,29 @@ impl FetchSize {
     #[inline]
     pub(super) fn follow(&mut self, client: &Client<impl ClientContext>, value: &[u8]) {
         if self.observe(value) {
-            ffi::set_fetch_limit(client, self.bytes);
+            self.apply(client);
         }
     }
 
-    /// Returns whether the size has changed.
+    /// Half of `bytes` goes to the queue, and half to the fetch that overfills it.
+    pub(super) fn limit_memory(&mut self, client: &Client<impl ClientContext>, bytes: usize) {
+        if self.allowance.replace(bytes / 2) != self.allowance {
+            self.apply(client);
+        }
+    }
+
+    #[cold]
+    fn apply(&self, client: &Client<impl ClientContext>) {
+        let Some((allowance, packing)) = self.allowance.zip(self.packing) else {
+            return ffi::set_fetch_limit(client, self.bytes);
+        };
+        let bytes = packing.packed_size(allowance).max(LEAST_BYTES);
+        ffi::set_fetch_limit(client, self.bytes.min(bytes));
+        let records = allowance / (packing.held / packing.records);
+        ffi::set_queue_limit(client, records.clamp(1, self.most_queued));
+    }
+
+    /// Returns whether a sample has ended.
     #[inline]
     fn observe(&mut self, value: &[u8]) -> bool {
         let held = value.len() + HELD_PER_RECORD;
@@ -91,19 +136,26 @@ impl FetchSize {
         if held < SAMPLE_BYTES.min(4 * self.bytes) {
             return false;
         }
-        let sample = std::mem::take(&mut self.sample);
+        let (sample, records) = (
+            std::mem::take(&mut self.sample),
+            std::mem::take(&mut self.sampled_records),
+        );
         let packed = zstd::bulk::compress(&sample, 1).map_or(0, |packed| packed.len())
-            + std::mem::take(&mut self.sampled_records) * PACKED_PER_RECORD;
-        let fitting = (UNPACKED_BYTES as u64 * packed as u64 / held as u64) as usize;
+            + records * PACKED_PER_RECORD;
+        let packing = self.packing.insert(Packing {
+            records,
+            packed,
+            held,
+        });
+        let fitting = packing.packed_size(UNPACKED_BYTES);
         // After the start it grows slowly, since the next records may pack as the earlier did.
         let most = self.bytes * if self.is_warming_up { 8 } else { 2 };
-        let before = self.bytes;
         self.bytes = fitting.min(most).clamp(LEAST_BYTES, self.ceiling);
         self.is_warming_up &= self.bytes == most && self.bytes < self.ceiling;
         if !self.is_warming_up {
             self.until_sample = UNPACKED_BYTES;
         }
-        self.bytes != before
+        true
     }
 }
 

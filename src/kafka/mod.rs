@@ -1,6 +1,7 @@
 //! Kafka clients, shaped for this pipeline.
 
 mod batch_size;
+pub(crate) mod checkpoint;
 mod client;
 mod cluster;
 mod consumer;
@@ -10,6 +11,7 @@ mod event_hubs;
 mod fetch_size;
 #[allow(unsafe_code)]
 mod ffi;
+mod group;
 mod membership;
 mod msk;
 mod partition;
@@ -31,6 +33,7 @@ pub(crate) use cluster::{Cluster, Creation, NewTopic, TopicConfig};
 pub(crate) use consumer::Consumer;
 pub(crate) use error::{DeliveryError, KafkaError, SendError, TransactionError, Undelivered};
 pub(crate) use ffi::Record;
+pub(crate) use group::GroupOffsets;
 pub(crate) use partition::{Commit, Commits, Offsets, Partition, TopicId};
 pub(crate) use producer::Producer;
 pub(crate) use properties::{Delivery, Settings, Side};

@@ -92,7 +92,7 @@ const COMMON_NAMES: &str = "batch.size bootstrap.servers client.id client.rack c
     session.timeout.ms ssl.ca.location ssl.certificate.location ssl.key.location ssl.key.password";
 
 /// The user's properties: `[kafka]`, `[input.kafka]` and `[output.kafka]`.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Settings {
     pub common: Properties,
     pub consumer: Properties,

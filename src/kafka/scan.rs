@@ -38,14 +38,7 @@ impl Scan {
         topics: &[String],
         group: &str,
     ) -> Result<Self, KafkaError> {
-        let mut partitions = Vec::new();
-        for topic in topics {
-            let count = (cluster.partitions(topic, REQUEST_TIMEOUT)?).ok_or_else(|| {
-                KafkaError::transient(format!("the topic {topic} does not exist"))
-            })?;
-            partitions.extend(Partition::all(topic, count));
-        }
-        Self::of_partitions(cluster, &partitions, group)
+        Self::of_partitions(cluster, &cluster.partitions_of(topics)?, group)
     }
 
     pub(crate) fn of_partitions(

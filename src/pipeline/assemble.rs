@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Pipeline;
+use super::budget::Share;
 use super::commit::{AtLeastOnce, Committer, ExactlyOnce};
 use super::dispatch::{Dispatcher, SchemaCache};
 use super::findings::Findings;
@@ -41,6 +42,7 @@ pub(super) struct Clients<P: Produce> {
     pub schemas: Box<dyn SchemaCache>,
     pub clock: Box<dyn Clock>,
     pub backoff: Backoff,
+    pub share: Option<Share>,
 }
 
 pub(super) fn worker<P: Produce>(
@@ -105,6 +107,7 @@ pub(super) fn worker<P: Produce>(
         stop: pipeline.stop.clone(),
         clock: clients.clock,
         backoff: clients.backoff,
+        share: clients.share,
         gives_up_after: pipeline.mode.gives_up_after(),
     })
 }

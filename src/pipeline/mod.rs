@@ -1,12 +1,15 @@
 //! One flow from input topics to output topics: its workers, and the threads beside them.
 
 mod assemble;
+mod budget;
 mod commit;
+mod commons;
 mod dispatch;
 mod findings;
 mod input;
 mod lags;
 mod ledger;
+mod member;
 mod monitor;
 mod output;
 mod output_schemas;
@@ -32,9 +35,12 @@ use crate::kafka::Side;
 use crate::telemetry::health::Health;
 use crate::telemetry::metrics::Metrics;
 use assemble::Directories;
+pub(crate) use commons::Commons;
 #[cfg(test)]
 use input::Checkpoint;
-pub(crate) use input::Unreplayed;
+pub(crate) use input::{Beginning, Starter, Unreplayed};
+pub(crate) use member::Member;
+use member::Presence;
 pub(crate) use preflight::missing_topic;
 use stop::Stop;
 pub(crate) use supervisor::run;
@@ -80,11 +86,23 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     /// Fails on a configuration that cannot run. Talks to nothing.
     pub(crate) fn new(config: PipelineConfig, mode: Mode) -> Result<Arc<Self>, Error> {
-        let metrics = Metrics::new(&config.table.hudi.version);
-        let health = Arc::new(Health::new(config.workers, &metrics));
+        let presence = Presence::new(&config, &config.table.hudi.version);
+        Self::with_presence(config, mode, presence)
+    }
+
+    fn with_presence(
+        config: PipelineConfig,
+        mode: Mode,
+        presence: Presence,
+    ) -> Result<Arc<Self>, Error> {
+        let Presence {
+            metrics,
+            health,
+            stop,
+        } = presence;
         Ok(Arc::new(Self {
             rules: config.table.rules()?,
-            stop: Arc::new(Stop::new(config.output.drain_timeout, health.clone())),
+            stop,
             config,
             mode,
             metrics,

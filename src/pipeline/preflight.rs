@@ -5,18 +5,17 @@ use std::sync::Arc;
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use tokio::runtime::Handle;
-
 use super::assemble::Directories;
-use super::input::{EndOffsets, TopicIds};
+use super::input::{EndOffsets, Starter, TopicIds};
 use super::monitor::{InputMonitor, OutputMonitor};
 use super::superseded::{Search, Superseded};
 use super::topics::{ContractKeeper, Resolver, ResolverParts, Topics};
-use super::{Mode, Pipeline};
+use super::{Commons, Mode, Pipeline};
+use crate::config::Start;
 use crate::error::Error;
 use crate::kafka::{Cluster, Delivery, KafkaError, Partition, REQUEST_TIMEOUT, Side};
 use crate::registry::{KeyedSchemas, Registry};
-use crate::store::contract::Terms;
+use crate::store::contract::{Store, Terms};
 use crate::telemetry::health::Reporter;
 use crate::time::Backoff;
 
@@ -38,26 +37,24 @@ pub(super) struct Prepared {
 }
 
 /// `None` if a stop came first.
-pub(super) fn prepare(pipeline: &Pipeline, runtime: &Handle) -> Result<Option<Prepared>, Error> {
+pub(super) fn prepare(pipeline: &Pipeline, commons: &Commons) -> Result<Option<Prepared>, Error> {
     let Pipeline {
         config,
         health,
         stop,
         ..
     } = pipeline;
-    let registry = Registry::new(&config.registry, runtime.clone()).map_err(Error::Usage)?;
+    let registry = commons.registry(&config.registry)?;
     announce(pipeline, &registry);
-    let output = Arc::new(Cluster::connect(&config.kafka, Side::Output, runtime)?);
-    let input = match pipeline.input_side() {
-        Side::Output => output.clone(),
-        Side::Input => Arc::new(Cluster::connect(&config.kafka, Side::Input, runtime)?),
-    };
+    let output = commons.cluster(&config.kafka, Side::Output)?;
+    let input = commons.cluster(&config.kafka, pipeline.input_side())?;
     let (mut backoff, started) = (Backoff::default(), Instant::now());
     let has_given_up = || (pipeline.mode.gives_up_after()).is_some_and(|t| started.elapsed() > t);
     loop {
         let outcome = attempt(pipeline, &registry, &input, &output).and_then(|mut prepared| {
             prepared.directories.superseded =
-                superseded(pipeline, &registry, &output, runtime)?.into();
+                superseded(pipeline, &registry, &output, commons)?.into();
+            begin(pipeline, &input, &output)?;
             Ok(prepared)
         });
         match outcome {
@@ -79,12 +76,28 @@ pub(super) fn prepare(pipeline: &Pipeline, runtime: &Handle) -> Result<Option<Pr
     }
 }
 
+/// It comes last, so that a run that is refused uses up no `start`.
+fn begin(pipeline: &Pipeline, input: &Cluster, output: &Cluster) -> Result<(), KafkaError> {
+    let (config, topic) = (&pipeline.config.input, &pipeline.config.contract_topic);
+    if pipeline.mode.is_replay() || config.start == Start::Earliest {
+        return Ok(());
+    }
+    let starter = Starter {
+        config,
+        cluster: input,
+        store: topic
+            .as_ref()
+            .map(|topic| Store::new(output, topic, &config.group)),
+    };
+    starter.apply()
+}
+
 /// It comes after the end offsets are taken, so that it sees every letter that will be replayed.
 fn superseded(
     pipeline: &Pipeline,
     registry: &Registry,
     output: &Cluster,
-    runtime: &Handle,
+    commons: &Commons,
 ) -> Result<Superseded, KafkaError> {
     let is_wanted = pipeline.mode
         == Mode::Replay {
@@ -97,7 +110,7 @@ fn superseded(
         config: &pipeline.config,
         rules: &pipeline.rules,
         registry,
-        input: &Cluster::connect(&pipeline.config.kafka, Side::Input, runtime)?,
+        input: &*commons.cluster(&pipeline.config.kafka, Side::Input)?,
         output,
     };
     search.run(&topic)
@@ -136,6 +149,11 @@ fn announce(pipeline: &Pipeline, registry: &Registry) {
             "the contract is off: nothing stops a change of settings or of the partition count \
              from changing keys or routes"
         );
+        if config.input.start != Start::Earliest {
+            tracing::warn!(
+                "the contract is off, so [input] start applies again if the group's offsets expire"
+            );
+        }
     }
 }
 
@@ -171,9 +189,11 @@ fn attempt(
         input.partitions(topic, WAIT)?;
     }
     // None of these writes anything, and each takes many round trips.
+    let span = tracing::Span::current();
     let (input_monitor, delivery, contracts) = thread::scope(|scope| {
-        let delivery = scope.spawn(check_output);
-        let contracts = scope.spawn(|| config.contract_topic.as_ref().map(read_contracts));
+        let delivery = scope.spawn(|| span.in_scope(check_output));
+        let contracts =
+            scope.spawn(|| span.in_scope(|| config.contract_topic.as_ref().map(read_contracts)));
         (
             check_input(pipeline, input),
             join(delivery),

@@ -6,13 +6,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use tokio::runtime::Handle;
-
 use super::assemble::{self, Clients, Directories};
 use super::preflight::{self, Prepared};
 use super::worker::Worker;
-use super::{Pipeline, monitor};
-use crate::config::Guarantee;
+use super::{Commons, Pipeline, monitor};
+use crate::config::{Guarantee, transactional_id};
 use crate::error::Error;
 use crate::kafka::{Consumer, Delivery, Producer};
 use crate::registry::Registry;
@@ -30,18 +28,18 @@ enum Report {
 
 /// Runs until the pipeline is stopped, reaches its end or fails. Blocks, so it is not for the
 /// runtime's threads.
-pub(crate) fn run(pipeline: &Arc<Pipeline>, runtime: &Handle) -> Result<(), Error> {
+pub(crate) fn run(pipeline: &Arc<Pipeline>, commons: &Arc<Commons>) -> Result<(), Error> {
     let (reports, inbox) = mpsc::channel();
     let threads = Threads {
         pipeline: pipeline.clone(),
+        commons: commons.clone(),
         reports,
     };
     // Even the checks at start get a thread, so that no call into a client can outlast a stop.
-    let runtime = runtime.clone();
     threads.spawn(
         "lakekey-monitor",
         Report::Failure,
-        move |threads| match preflight::prepare(&threads.pipeline, &runtime)? {
+        |threads| match preflight::prepare(&threads.pipeline, &threads.commons)? {
             Some(prepared) => threads.start(prepared),
             None => Ok(()),
         },
@@ -53,6 +51,7 @@ pub(crate) fn run(pipeline: &Arc<Pipeline>, runtime: &Handle) -> Result<(), Erro
 #[derive(Clone)]
 struct Threads {
     pipeline: Arc<Pipeline>,
+    commons: Arc<Commons>,
     reports: Sender<Report>,
 }
 
@@ -64,8 +63,9 @@ impl Threads {
         report: fn(Error) -> Report,
         work: impl FnOnce(&Self) -> Result<(), Error> + Send + 'static,
     ) -> Result<(), Error> {
-        let threads = self.clone();
+        let (threads, span) = (self.clone(), tracing::Span::current());
         thread::Builder::new().name(name.into()).spawn(move || {
+            let _label = span.enter();
             let panicked = "a thread panicked; nothing unfinished was committed";
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&threads)));
             if let Err(error) = outcome.unwrap_or_else(|_| Err(Error::Failed(panicked.into()))) {
@@ -92,8 +92,7 @@ impl Threads {
             let (working, delivery) = (working.clone(), prepared.delivery.clone());
             let report = |error| Report::Worker(Err(error));
             self.spawn(&format!("lakekey-work-{index}"), report, move |threads| {
-                let mut worker =
-                    connect(&threads.pipeline, index, directories, registry, delivery)?;
+                let mut worker = connect(threads, index, directories, registry, delivery)?;
                 threads.send(Report::Worker(worker.run()));
                 drop(working);
                 Ok(())
@@ -115,7 +114,9 @@ impl Threads {
 }
 
 fn connect(
-    pipeline: &Pipeline,
+    Threads {
+        pipeline, commons, ..
+    }: &Threads,
     index: usize,
     directories: Directories,
     registry: Registry,
@@ -131,7 +132,7 @@ fn connect(
         (output.instance_id.clone()).unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));
     let delivery = Delivery {
         transactional_id: (output.guarantee == Guarantee::ExactlyOnce)
-            .then(|| format!("lakekey-{group}-{instance}-{index}")),
+            .then(|| transactional_id(&group, &instance, index)),
         ..delivery
     };
     let clients = Clients {
@@ -147,6 +148,7 @@ fn connect(
         schemas: Box::new(registry),
         clock: Box::new(SystemClock),
         backoff: Backoff::default(),
+        share: commons.share(),
     };
     Ok(assemble::worker(pipeline, index, directories, clients))
 }

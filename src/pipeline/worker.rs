@@ -10,6 +10,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::budget::Share;
 use super::commit::{Attempt, Committer, Poll};
 use super::dispatch::Dispatcher;
 use super::input::{Input, Reach};
@@ -57,6 +58,8 @@ pub(super) struct WorkerParts<P: Produce> {
     pub stop: Arc<Stop>,
     pub clock: Box<dyn Clock>,
     pub backoff: Backoff,
+    /// Set where pipelines share their memory.
+    pub share: Option<Share>,
     /// The longest outage to wait out. `None` is any.
     pub gives_up_after: Option<Duration>,
 }
@@ -142,6 +145,11 @@ impl<P: Produce> Worker<P> {
             parts.committer.publish(&mut parts.output);
             let schemas = &*parts.dispatcher.schemas;
             (parts.status).publish(&parts.input, &parts.output, schemas, now);
+            if let Some(share) = &mut parts.share {
+                let bytes = share.update(parts.output.was_active(), now);
+                parts.input.consumer.limit_memory(bytes / 2);
+                parts.output.limit_memory(bytes / 2);
+            }
             self.check_deadlines(now)?;
         }
         Ok(now)

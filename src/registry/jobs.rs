@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use backon::Retryable;
 use lru::LruCache;
 use tokio::runtime::Handle;
+use tracing::Instrument;
 
 use super::BACKOFF;
 use super::cache::INTEREST;
@@ -63,7 +64,7 @@ impl<K: Hash + Eq + Clone + Send + Sync + 'static, V: Clone + Send + 'static> Jo
         job.wanted_at = now;
         let is_stale = (job.answer.as_ref()).is_none_or(|(_, at)| now - *at > patience.max_age);
         if is_stale && !std::mem::replace(&mut job.is_running, true) {
-            runtime.spawn(self.clone().run(key.clone(), attempt));
+            runtime.spawn(self.clone().run(key.clone(), attempt).in_current_span());
         }
         let lacks_answer =
             |jobs: &mut LruCache<K, Job<V>>| jobs.peek(key).is_some_and(|job| job.answer.is_none());

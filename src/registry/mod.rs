@@ -124,6 +124,15 @@ impl Registry {
         })
     }
 
+    /// It shares the cache of schemas. What it has to register, and its failures there, are its own.
+    pub(crate) fn for_another_pipeline(&self) -> Self {
+        Self {
+            newest: Arc::default(),
+            registrations: Arc::default(),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn value_subject(&self, topic: &str) -> String {
         value_subject(self.framing, topic)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use lakekey_core::framing::Framing;
 
 /// How to reach the registry. It holds secrets, so it has no `Debug`.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Settings {
     /// It also tells the kind of registry.
     pub framing: Framing,

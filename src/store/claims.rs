@@ -7,12 +7,13 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::Error;
 
 /// A JSON record with a member `format`, of which one is in force for each subject.
-pub(crate) trait Claim: DeserializeOwned {
+pub(crate) trait Claim: Serialize + DeserializeOwned {
     /// What messages call it.
     const NAME: &str;
     /// The newest format that this release reads.
@@ -95,7 +96,7 @@ fn parse<T: Claim>(value: &[u8]) -> Result<T, String> {
 mod tests {
     use super::*;
 
-    #[derive(Debug, serde::Deserialize)]
+    #[derive(Debug, Serialize, serde::Deserialize)]
     struct Seat {
         revision: u32,
         holder: String,

@@ -2,4 +2,6 @@
 
 pub(crate) mod claims;
 pub(crate) mod contract;
+pub(crate) mod lake;
+pub(crate) mod starts;
 pub(crate) mod table_files;

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
 
 use lakekey_core::java;
 use lakekey_core::table::hudi::Writer;
 use lakekey_core::table::hudi::streamer_file::{self, Line};
+
+use super::lake::{Location, ReadError};
 
 type Properties = BTreeMap<String, String>;
 
@@ -22,10 +22,10 @@ enum Format {
 
 /// The options of the files as `writer` reads them, with `inline` on top, and any warnings.
 pub(crate) fn load_options(
-    files: &[PathBuf],
+    files: &[Location],
     writer: Writer,
     inline: &Properties,
-) -> Result<(Properties, Vec<String>), String> {
+) -> Result<(Properties, Vec<String>), ReadError> {
     // Whatever is read later wins.
     let load = |format| {
         let mut options = Properties::new();
@@ -33,7 +33,7 @@ pub(crate) fn load_options(
             include(file, format, &mut Vec::new(), &mut options)?;
         }
         options.extend(inline.clone());
-        Ok::<_, String>(options)
+        Ok::<_, ReadError>(options)
     };
     match writer {
         Writer::Streamer => Ok((load(Format::Streamer)?, Vec::new())),
@@ -47,85 +47,75 @@ pub(crate) fn load_options(
                 ))
             }
             (Ok(options), Err(_)) => Ok((options, Vec::new())),
-            (Err(error), Ok(_)) => Err(error + IF_STREAMER),
-            (Err(error), Err(_)) => Err(error),
+            (Err(ReadError::Invalid(error)), Ok(_)) => Err((error + IF_STREAMER).into()),
+            (Err(error), _) => Err(error),
         },
     }
 }
 
+/// A table's `hoodie.properties`.
+pub(crate) struct TableFile {
+    pub properties: Properties,
+    /// The table's base path, unless the file is a copy that stands alone.
+    pub base: Option<Location>,
+}
+
 /// Reads the properties of the table at a base path, or the file itself.
-pub(crate) fn load_table(folder_or_file: &Path) -> Result<Properties, String> {
+pub(crate) fn load_table(folder_or_file: &Location) -> Result<TableFile, ReadError> {
     // Hudi removes the file for a moment while it updates it, and leaves a backup meanwhile.
     let within = [
         ".hoodie/hoodie.properties",
         ".hoodie/hoodie.properties.backup",
         "hoodie.properties",
     ];
-    let file = if folder_or_file.is_dir() {
-        let mut candidates = within.iter().map(|name| folder_or_file.join(name));
-        candidates.find(|file| file.is_file()).ok_or_else(|| {
-            format!(
-                "{} is not a Hudi table: it has no {}",
-                folder_or_file.display(),
-                within[0]
-            )
-        })?
-    } else {
-        folder_or_file.to_owned()
-    };
-    let table: Properties = read_properties(&file)?.into_iter().collect();
-    if !table
-        .keys()
-        .any(|key| key.starts_with("hoodie.table.") && key != "hoodie.table.name")
-    {
-        return Err(format!(
-            "{} is not a table's hoodie.properties: it has no hoodie.table.version. \
-             A writer's option file belongs in [hudi] properties",
-            file.display()
-        ));
+    let candidates = within.iter().map(|name| folder_or_file.join(name));
+    for file in candidates.chain([folder_or_file.clone()]) {
+        let Some(bytes) = file.read()? else {
+            continue;
+        };
+        let properties: Properties = parse(&file, &bytes)?.into_iter().collect();
+        let is_of_table =
+            |key: &String| key.starts_with("hoodie.table.") && key != "hoodie.table.name";
+        if !properties.keys().any(is_of_table) {
+            return Err(ReadError::Invalid(format!(
+                "{file} is not a table's hoodie.properties: it has no hoodie.table.version. \
+                 A writer's option file belongs in [hudi] properties"
+            )));
+        }
+        let folder = file.parent();
+        let base = (folder.to_string().ends_with(".hoodie")).then(|| folder.parent().canonical());
+        return Ok(TableFile { properties, base });
     }
-    Ok(table)
+    Err(ReadError::Invalid(format!(
+        "{folder_or_file} is not a Hudi table: it has no {}",
+        within[0]
+    )))
 }
 
 /// Follows Hudi's `include=` lines. `seen` holds the files that may not come again.
 fn include(
-    file: &Path,
+    file: &Location,
     format: Format,
-    seen: &mut Vec<PathBuf>,
+    seen: &mut Vec<Location>,
     options: &mut Properties,
-) -> Result<(), String> {
-    let lines = read_lines(file, format)?;
-    let identity = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+) -> Result<(), ReadError> {
+    let (lines, identity) = (read_lines(file, format)?, file.canonical());
     if seen.contains(&identity) {
-        return Err(match format {
-            Format::Java => format!("{} includes itself", file.display()),
-            Format::Streamer => format!(
-                "{} is read twice, which Hudi Streamer refuses",
-                file.display()
-            ),
-        });
+        return Err(ReadError::Invalid(match format {
+            Format::Java => format!("{file} includes itself"),
+            Format::Streamer => format!("{file} is read twice, which Hudi Streamer refuses"),
+        }));
     }
     seen.push(identity);
     for line in lines {
-        let value = match line {
-            Line::Include(target) => target,
-            Line::Option { name, value } => {
-                options.insert(name, value);
-                continue;
+        match line {
+            Line::Option { name, value } => drop(options.insert(name, value)),
+            Line::Include(target) => {
+                include(&file.parent().join(target.trim()), format, seen, options).map_err(
+                    |error| error.reword(|text| format!("{text} (included from {file})")),
+                )?;
             }
-        };
-        let target = value.trim();
-        let target = target
-            .strip_prefix("file://")
-            .or(target.strip_prefix("file:"))
-            .unwrap_or(target);
-        // Joining would bury the scheme of a remote address in the middle of a path.
-        let target = match file.parent() {
-            Some(folder) if !target.contains("://") => folder.join(target),
-            _ => target.into(),
-        };
-        include(&target, format, seen, options)
-            .map_err(|error| format!("{error} (included from {})", file.display()))?;
+        }
     }
     if format == Format::Java {
         seen.pop();
@@ -133,34 +123,21 @@ fn include(
     Ok(())
 }
 
-fn read_lines(file: &Path, format: Format) -> Result<Vec<Line>, String> {
+fn read_lines(file: &Location, format: Format) -> Result<Vec<Line>, ReadError> {
+    let bytes = (file.read()?).ok_or_else(|| format!("cannot read {file}: No such file"))?;
     let line = |(name, value): (String, String)| match name.as_str() {
         "include" => Line::Include(value),
         _ => Line::Option { name, value },
     };
     Ok(match format {
-        Format::Java => read_properties(file)?.into_iter().map(line).collect(),
+        Format::Java => parse(file, &bytes)?.into_iter().map(line).collect(),
         // Streamer knows only UTF-8. A byte order mark is heeded all the same.
-        Format::Streamer => streamer_file::parse(&encoding_rs::UTF_8.decode(&read(file)?).0),
+        Format::Streamer => streamer_file::parse(&encoding_rs::UTF_8.decode(&bytes).0),
     })
 }
 
-fn read_properties(file: &Path) -> Result<Vec<(String, String)>, String> {
-    java::properties::parse(&decode(&read(file)?))
-        .map_err(|error| format!("{}, {error}", file.display()))
-}
-
-fn read(file: &Path) -> Result<Vec<u8>, String> {
-    fs::read(file).map_err(|error| {
-        if file.to_string_lossy().contains(":/") {
-            format!(
-                "cannot read {}: only local files are read, so copy it here",
-                file.display()
-            )
-        } else {
-            format!("cannot read {}: {error}", file.display())
-        }
-    })
+fn parse(file: &Location, bytes: &[u8]) -> Result<Vec<(String, String)>, String> {
+    java::properties::parse(&decode(bytes)).map_err(|error| format!("{file}, {error}"))
 }
 
 /// Java has two encodings for properties, UTF-8 and ISO 8859-1, and tries them in that order.
@@ -173,6 +150,9 @@ fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+    use std::path::PathBuf;
+
     use super::*;
 
     fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
@@ -186,7 +166,11 @@ mod tests {
     }
 
     fn load(files: &[PathBuf], writer: Writer) -> Result<Properties, String> {
-        load_options(files, writer, &Properties::new()).map(|(options, _)| options)
+        let files: Vec<_> = files.iter().cloned().map(Location::Local).collect();
+        let loaded = load_options(&files, writer, &Properties::new());
+        loaded
+            .map(|(options, _)| options)
+            .map_err(|error| error.to_string())
     }
 
     #[test]
@@ -248,7 +232,7 @@ mod tests {
         let folder = folder(&[
             ("a", b"include=b"),
             ("b", b"include=./a"),
-            ("remote", b"include=s3://bucket/base.properties"),
+            ("remote", b"include=hdfs://cluster/base.properties"),
         ]);
         let error = |name| load(&[folder.path().join(name)], Writer::Avro).unwrap_err();
         assert!(error("a").contains("includes itself"));
@@ -277,19 +261,17 @@ mod tests {
             ),
             ("writer", b"hoodie.table.name=t"),
         ]);
-        assert_eq!(
-            load_table(&folder.path().join("t")).unwrap()["hoodie.table.version"],
-            "9"
-        );
-        assert!(
-            load_table(folder.path())
-                .unwrap_err()
-                .contains("is not a Hudi table")
-        );
-        assert!(
-            load_table(&folder.path().join("writer"))
-                .unwrap_err()
-                .contains("[hudi] properties")
-        );
+        let load = |name| load_table(&Location::new(name, folder.path()));
+        for name in ["t", "t/.hoodie/hoodie.properties.backup"] {
+            let table = load(name).unwrap();
+            assert_eq!(table.properties["hoodie.table.version"], "9");
+            assert_eq!(
+                table.base,
+                Some(Location::new("t", folder.path()).canonical())
+            );
+        }
+        let error = |name| load(name).err().unwrap().to_string();
+        assert!(error(".").contains("is not a Hudi table"));
+        assert!(error("writer").contains("[hudi] properties"));
     }
 }

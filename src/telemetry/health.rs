@@ -49,23 +49,29 @@ struct State {
     /// Each with the time at which it was last logged.
     outages: BTreeMap<Reporter, (Outage, Instant)>,
     is_stopping: bool,
+    /// Set once the pipeline has ended, with why if that was for an error.
+    end: Option<Option<String>>,
 }
 
 /// The state behind `/healthz` and `/readyz`.
 pub(crate) struct Health {
+    /// The pipeline's.
+    pub name: String,
+    pub metrics: Metrics,
     state: Mutex<State>,
-    metrics: Metrics,
 }
 
 impl Health {
-    pub(crate) fn new(workers: usize, metrics: &Metrics) -> Self {
+    pub(crate) fn new(name: &str, workers: usize, metrics: &Metrics) -> Self {
         let workers = vec![WorkerState::default(); workers];
         let state = State {
             workers,
             outages: BTreeMap::new(),
             is_stopping: false,
+            end: None,
         };
         Self {
+            name: name.into(),
             state: Mutex::new(state),
             metrics: metrics.clone(),
         }
@@ -116,10 +122,30 @@ impl Health {
         self.export(&state);
     }
 
+    /// The process may go on for the sake of other pipelines.
+    pub(crate) fn ended(&self, error: Option<String>) {
+        let mut state = self.state();
+        self.metrics.failed.set(error.is_some().into());
+        let on_one_line = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        state.end = Some(error.map(|why| format!("stopped: {}", on_one_line(why))));
+        state.outages.clear();
+        self.export(&state);
+    }
+
+    pub(crate) fn failure(&self) -> Option<String> {
+        self.state().end.clone().flatten()
+    }
+
     /// Fails only when a loop is stuck, since a restart cures nothing else.
     pub(crate) fn liveness(&self, now: Instant) -> Result<(), String> {
         let is_stuck = |w: &WorkerState| w.last_beat.is_some_and(|beat| now > beat + STUCK_AFTER);
-        match self.state().workers.iter().position(is_stuck) {
+        let state = self.state();
+        match state
+            .workers
+            .iter()
+            .position(is_stuck)
+            .filter(|_| state.end.is_none())
+        {
             Some(worker) => Err(format!("worker {worker} is stuck")),
             None => Ok(()),
         }
@@ -160,6 +186,7 @@ impl Health {
 impl State {
     fn obstacle(&self) -> Option<&str> {
         match self.outages.values().next() {
+            _ if let Some(end) = &self.end => Some(end.as_deref().unwrap_or("finished")),
             _ if self.is_stopping => Some("stopping"),
             Some((outage, _)) => Some(&outage.message),
             None if self.workers.iter().all(|worker| worker.has_joined) => None,
@@ -174,8 +201,8 @@ mod tests {
 
     #[test]
     fn an_outage_fails_readiness_but_only_a_silent_loop_fails_liveness() {
-        let metrics = Metrics::new("1.1.1");
-        let health = Health::new(1, &metrics);
+        let metrics = Metrics::new("p", "1.1.1");
+        let health = Health::new("p", 1, &metrics);
         assert_eq!(health.readiness(), Err("joining the consumer group".into()));
         health.beat(0, true);
         assert_eq!((health.readiness(), metrics.ready.get()), (Ok(()), 1));
@@ -188,15 +215,15 @@ mod tests {
             (health.readiness(), metrics.ready.get()),
             (Err("no brokers".into()), 0)
         );
-        assert!(
-            metrics
-                .render()
-                .contains("lakekey_outage{cause=\"broker\"} 1")
-        );
+        assert_eq!(metrics.outage.with_label_values(&["broker"]).get(), 1);
         assert_eq!(health.liveness(Instant::now()), Ok(()));
         assert!(health.liveness(Instant::now() + 2 * STUCK_AFTER).is_err());
 
         health.report(Reporter::Monitor, None);
         assert_eq!(health.readiness(), Ok(()));
+
+        health.ended(Some("a\nconflict".into()));
+        assert_eq!(health.readiness(), Err("stopped: a conflict".into()));
+        assert_eq!(health.liveness(Instant::now() + 2 * STUCK_AFTER), Ok(()));
     }
 }

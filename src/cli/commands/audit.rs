@@ -1,24 +1,28 @@
-//! `lakekey audit`: feeds files or the input topics to an [`Audit`] and prints its report.
+//! `lakekey audit`: feeds files, the input topics or the table to an audit, and prints its report.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use lakekey_core::audit::report::Finding;
 use lakekey_core::audit::{Audit, Options, Partitions, Position};
 use lakekey_core::avro::files::Place;
 use lakekey_core::enrich::{Reason, Rejection, Rules};
 use lakekey_core::route::Routing;
 use lakekey_core::table::hudi::Extensions;
+use lakekey_core::text::{counted, printable};
+use serde::Serialize;
 
-use super::ConfigArg;
 use super::data::{self, Files};
-use crate::cli::report::audit::Text;
+use super::{ConfigArg, table_audit};
+use crate::cli::report::audit::{TableText, Text};
 use crate::config::{PlannedOutput, TableConfig};
 use crate::error::Error;
 use crate::kafka::{self, Cluster, InputRecord, REQUEST_TIMEOUT, Record, Scan, Side};
 use crate::registry::Registry;
-use crate::store::contract::Store;
+use crate::store::contract::{Contract, Store};
 use crate::time;
 
 const ASSUMED_PARTITIONS: u32 = 12;
@@ -27,15 +31,19 @@ const ASSUMED_PARTITIONS: u32 = 12;
 #[command(after_help = "Examples:
   lakekey audit -c orders.toml orders.avro
   lakekey audit -c orders.toml --limit 1000000
-  lakekey audit -c orders.toml --against 1.2.1 --strict orders.avro")]
+  lakekey audit -c orders.toml --against 1.2.1 --strict orders.avro
+  lakekey audit -c orders.toml --table")]
 pub(crate) struct Args {
     #[command(flatten)]
     config: ConfigArg,
     /// The Avro schema of JSON records
     #[arg(long, value_name = "FILE.avsc", requires = "data")]
     schema: Option<PathBuf>,
-    /// Stop after this many records
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    /// Audit the rows that `[hudi] table` holds, which needs no broker
+    #[arg(long, conflicts_with_all = ["data", "against", "partitions"])]
+    table: bool,
+    /// Stop after this many records; of a table, take them from all over it
+    #[arg(long, visible_alias = "sample", value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     limit: Option<u64>,
     /// Also show what would change under this Hudi release
     #[arg(long, value_name = "RELEASE")]
@@ -56,6 +64,9 @@ pub(crate) struct Args {
 
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
     let config = args.config.load(extensions)?;
+    if args.table {
+        return audit_table(args, config.table());
+    }
     let table = &match args.data.is_empty() {
         true => config.table().clone(),
         false => data::table_for_files(&config)?,
@@ -119,14 +130,38 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
     feed.progress.finish_and_clear();
 
     let report = feed.audit.finish(feed.stopped_at_limit);
+    conclude(args, &report, &Text(&report), &report.findings)
+}
+
+fn audit_table(args: &Args, config: &TableConfig) -> Result<(), Error> {
+    let report = table_audit::run(config, &config.rules()?, args.limit)?.ok_or_else(|| {
+        Error::Usage("--table needs the table's base path: set `table` in [hudi]".into())
+    })?;
+    conclude(args, &report, &TableText(&report), &report.findings)?;
+    match &report.coverage.damaged_files[..] {
+        [] => Ok(()),
+        all @ [first, ..] => Err(Error::Failed(format!(
+            "the audit could not read {}, such as {}",
+            counted(all.len() as u64, "file"),
+            printable(&first.file, 500)
+        ))),
+    }
+}
+
+fn conclude(
+    args: &Args,
+    report: &impl Serialize,
+    text: &dyn Display,
+    findings: &[Finding],
+) -> Result<(), Error> {
     if args.json {
-        let json = serde_json::to_string_pretty(&report).map_err(std::io::Error::from)?;
+        let json = serde_json::to_string_pretty(report).map_err(std::io::Error::from)?;
         super::print(&format!("{}\n", data::safe_json(&json)))?;
     } else {
-        super::print(&Text(&report).to_string())?;
+        super::print(&text.to_string())?;
     }
-    if args.strict && !report.findings.is_empty() {
-        let kinds: Vec<_> = report.findings.iter().map(|finding| finding.kind).collect();
+    if args.strict && !findings.is_empty() {
+        let kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
         return Err(Error::Failed(format!(
             "the audit has findings: {}",
             kinds.join(", ")
@@ -158,7 +193,7 @@ fn output_partitions(
     let count = output.partitions(topic, REQUEST_TIMEOUT).ok()??;
     let pinned = || {
         let store = Store::new(&output, planned.contract_topic.as_deref()?, group);
-        store.read().ok()?.get(topic).ok()??.partitions
+        store.read::<Contract>().ok()?.get(topic).ok()??.partitions
     };
     Some(pinned().unwrap_or(count))
 }

@@ -15,7 +15,7 @@ use super::ConfigArg;
 use super::data::safe_json;
 use crate::error::Error;
 use crate::kafka::{Cluster, InputRecord, Record, Scan, Side};
-use crate::pipeline::{Mode, Pipeline, Unreplayed};
+use crate::pipeline::{Commons, Member, Mode, Unreplayed};
 
 /// Rows of the table for people, unless `--limit` says otherwise.
 const DEFAULT_ROWS: u64 = 20;
@@ -74,7 +74,7 @@ pub(crate) struct List {
 
 pub(crate) fn execute(command: &Command, extensions: &Extensions) -> Result<(), Error> {
     let (Command::List(List { config, .. }) | Command::Replay(Replay { config, .. })) = command;
-    let config = config.load(extensions)?.pipeline()?;
+    let config = config.outline(extensions)?.pipeline()?;
     let topic = (config
         .dead_letter
         .as_ref()
@@ -85,13 +85,13 @@ pub(crate) fn execute(command: &Command, extensions: &Extensions) -> Result<(), 
         Command::List(list) => list,
         Command::Replay(replay) => {
             let includes_superseded = replay.include_superseded;
-            let pipeline = Pipeline::new(
+            let member = Member::new(
                 config,
                 Mode::Replay {
                     includes_superseded,
                 },
-            )?;
-            return super::run::drive(&pipeline, runtime.handle());
+            );
+            return super::run::drive(&[member].into(), Commons::new(runtime.handle()));
         }
     };
     let cluster = Cluster::connect(&config.kafka, Side::Output, runtime.handle())?;

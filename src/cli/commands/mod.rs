@@ -2,17 +2,20 @@
 
 pub(crate) mod audit;
 pub(crate) mod check;
+pub(crate) mod checkpoint;
 pub(crate) mod contract;
 mod data;
 pub(crate) mod demo;
 pub(crate) mod dlq;
 mod feed;
 pub(crate) mod health;
+pub(crate) mod init;
 mod interrupt;
 pub(crate) mod keys;
 pub(crate) mod run;
 pub(crate) mod sample;
 pub(crate) mod sample_registry;
+mod table_audit;
 pub(crate) mod writer_config;
 
 use std::io::{self, Write};
@@ -20,7 +23,7 @@ use std::path::PathBuf;
 
 use lakekey_core::table::hudi::Extensions;
 
-use crate::config::ConfigFile;
+use crate::config::{ConfigFile, TableSource, fleet};
 use crate::error::Error;
 
 /// The `-c FILE` that most commands take.
@@ -34,6 +37,34 @@ pub(crate) struct ConfigArg {
 impl ConfigArg {
     pub(crate) fn load(&self, extensions: &Extensions) -> Result<ConfigFile, Error> {
         ConfigFile::load(&self.config, extensions)
+    }
+
+    /// For a command that has no use for the table, whose store may be down.
+    pub(crate) fn outline(
+        &self,
+        extensions: &Extensions,
+    ) -> Result<ConfigFile<TableSource>, Error> {
+        ConfigFile::outline(&self.config, extensions)
+    }
+}
+
+/// The `-c` of the commands that take several pipelines.
+#[derive(clap::Args)]
+pub(crate) struct ConfigsArg {
+    /// A pipeline's configuration file, or a folder of them; may be repeated
+    #[arg(
+        short,
+        long,
+        value_name = "PATH",
+        env = "LAKEKEY_CONFIG",
+        required = true
+    )]
+    config: Vec<PathBuf>,
+}
+
+impl ConfigsArg {
+    pub(crate) fn files(&self) -> Result<Vec<PathBuf>, Error> {
+        fleet::files(&self.config)
     }
 }
 

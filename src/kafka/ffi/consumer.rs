@@ -126,6 +126,12 @@ impl<C: ConsumerContext> BatchConsumer<C> {
         Some(())
     }
 
+    pub fn limit_memory(&mut self, bytes: usize) {
+        if let Some(size) = &mut self.fetch_size {
+            size.limit_memory(self.client.client(), bytes);
+        }
+    }
+
     /// Takes the next batch unless part of one is unread.
     pub fn fetch(&mut self, wait: Duration) {
         // Asked to wait for a whole batch, librdkafka would sit on the records it has.

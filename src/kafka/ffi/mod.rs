@@ -14,7 +14,7 @@ mod token;
 mod topic_id;
 
 pub(super) use consumer::BatchConsumer;
-pub(super) use fetch_limit::set_fetch_limit;
+pub(super) use fetch_limit::{set_fetch_limit, set_queue_limit};
 pub(super) use group::is_group_empty;
 pub(super) use lz4::lz4_size;
 pub(crate) use producer::OwnedRecord;

@@ -5,6 +5,7 @@ mod end_offsets;
 mod offsets;
 mod position;
 mod replay;
+mod start;
 mod topic_ids;
 mod unreplayed;
 
@@ -28,6 +29,7 @@ pub(super) use end_offsets::EndOffsets;
 pub(super) use offsets::PendingCommit;
 use position::Step;
 pub(super) use replay::Replay;
+pub(crate) use start::{Beginning, Starter};
 pub(super) use topic_ids::TopicIds;
 pub(crate) use unreplayed::Unreplayed;
 

@@ -31,6 +31,8 @@ pub(super) use recovery::{RecoveryCause, stopped_at};
 
 /// Bounds memory when one stuck record holds up the finished ones behind it.
 const MAX_LEDGER_ENTRIES: usize = 200_000;
+/// What a record takes beside its value until it is answered, here and in the client.
+const HELD_PER_RECORD: usize = 512;
 
 pub(super) type Source<'a, 'r, P> = Consumed<'a, RecordOf<'r, P>>;
 
@@ -62,6 +64,10 @@ pub(super) struct Output<P: Produce> {
     latest_delay_ms: i64,
     /// The last record sent must be answered before the next one goes.
     awaits_answer: bool,
+    /// The memory that records in flight may take, and a running mean of what one takes.
+    allowance: usize,
+    record_bytes: usize,
+    is_active: bool,
 }
 
 impl<P: Produce> Output<P> {
@@ -86,13 +92,28 @@ impl<P: Produce> Output<P> {
             is_flush_due: false,
             latest_delay_ms: 0,
             awaits_answer: false,
+            allowance: usize::MAX,
+            record_bytes: HELD_PER_RECORD,
+            is_active: false,
         }
     }
 
     /// Whether another record may be offered.
     pub(super) fn has_room(&mut self, ledger: &Ledger<Receipt>) -> bool {
         self.awaits_answer &= ledger.unanswered() > 0;
-        !self.awaits_answer && self.recovery.is_none() && ledger.len() < MAX_LEDGER_ENTRIES
+        !self.awaits_answer
+            && self.recovery.is_none()
+            && ledger.len() < MAX_LEDGER_ENTRIES
+            && ledger.len() * self.record_bytes <= self.allowance
+    }
+
+    pub(super) fn limit_memory(&mut self, bytes: usize) {
+        self.allowance = bytes;
+    }
+
+    /// Whether a record was sent since the last call.
+    pub(super) fn was_active(&mut self) -> bool {
+        std::mem::take(&mut self.is_active)
     }
 
     pub(super) fn topic_for(
@@ -183,7 +204,9 @@ impl<P: Produce> Output<P> {
         };
         let (now, offset) = (source.now, source.record.offset());
         self.latest_delay_ms = now.unix_ms - receipt.input_timestamp_ms.unwrap_or(0);
-        self.has_sent = true;
+        (self.has_sent, self.is_active) = (true, true);
+        let bytes = record.value.map_or(0, <[u8]>::len) + HELD_PER_RECORD;
+        self.record_bytes = (15 * self.record_bytes + bytes) / 16;
         if matches!(receipt.outcome, Outcome::Copied) {
             ledger.sent_copy(source.slot, offset, receipt);
         } else {

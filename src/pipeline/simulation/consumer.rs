@@ -142,6 +142,9 @@ impl Consume for Consumer {
         Ok(())
     }
 
+    /// The model fetches nothing ahead.
+    fn limit_memory(&mut self, _: usize) {}
+
     fn fetch(&mut self, wait: Duration) {
         let world = &mut *self.world.borrow_mut();
         if !self.batch.is_empty() {

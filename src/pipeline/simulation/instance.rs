@@ -123,6 +123,7 @@ impl Instance {
                 schemas: Box::new(Registry(shared.clone())),
                 clock: Box::new(shared.clone()),
                 backoff: Backoff::with_seed(seed),
+                share: None,
             };
             let mut world = shared.borrow_mut();
             trace!(world, "instance {name} starts member {member} to {mode:?}");

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::{Contract, Contracts, Writer};
+use super::{Claim, ClaimLog, Writer};
 use crate::error::Error;
 use crate::kafka::{Cluster, Creation, KafkaError, NewTopic, Partition, REQUEST_TIMEOUT, Scan};
 
@@ -24,17 +24,17 @@ impl<'a> Store<'a> {
         }
     }
 
-    /// The contracts on record. Writes nothing, so a missing topic gives none.
-    pub(crate) fn read(&self) -> Result<Contracts, KafkaError> {
+    /// The claims on record. Writes nothing, so a missing topic gives none.
+    pub(crate) fn read<T: Claim>(&self) -> Result<ClaimLog<T>, KafkaError> {
         let exists = self
             .cluster
             .partitions(self.topic, REQUEST_TIMEOUT)
             .map_err(|error| self.explain(error))?;
-        exists.map_or(Ok(Contracts::default()), |_| self.read_existing())
+        exists.map_or(Ok(ClaimLog::default()), |_| self.read_existing())
     }
 
-    fn read_existing(&self) -> Result<Contracts, KafkaError> {
-        let mut known = Contracts::default();
+    fn read_existing<T: Claim>(&self) -> Result<ClaimLog<T>, KafkaError> {
+        let mut known = ClaimLog::default();
         Scan::of_partitions(self.cluster, &[Partition::new(self.topic, 0)], self.group)
             .and_then(|scan| {
                 scan.for_each(|record| {
@@ -48,16 +48,16 @@ impl<'a> Store<'a> {
 
     /// Writes claims, creating the topic if need be, and reads back who won. `writer` is the
     /// one that an earlier call left, if any.
-    pub(crate) fn claim(
+    pub(crate) fn claim<T: Claim>(
         &self,
-        contracts: &[Contract],
+        claims: &[T],
         writer: &mut Option<Writer>,
-    ) -> Result<Contracts, KafkaError> {
+    ) -> Result<ClaimLog<T>, KafkaError> {
         let fresh = || Writer::new(self.cluster.settings(), self.topic);
         let kept = writer.take();
         self.create()?;
         let own = kept.map_or_else(fresh, Ok)?;
-        *writer = Some(own.write(contracts).map_err(|error| self.explain(error))?);
+        *writer = Some(own.write(claims).map_err(|error| self.explain(error))?);
         self.read_existing()
     }
 

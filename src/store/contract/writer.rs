@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use lakekey_core::enrich::OutputRecord;
 
-use super::{Claim, Contract};
+use super::Claim;
 use crate::error::Error;
 use crate::kafka::{
     Delivery, DeliveryError, KafkaError, Produce, Producer, REQUEST_TIMEOUT, SendError, Settings,
@@ -34,15 +34,15 @@ impl Writer {
     }
 
     /// Returns once all are acknowledged. After an error the writer is of no more use.
-    pub(super) fn write(mut self, contracts: &[Contract]) -> Result<Self, KafkaError> {
+    pub(super) fn write(mut self, claims: &[impl Claim]) -> Result<Self, KafkaError> {
         let (deadline, mut unanswered) = (Instant::now() + REQUEST_TIMEOUT, 0);
         let topic = self
             .handle
             .map_or_else(|| self.producer.open(&self.topic), Ok)?;
         self.handle = Some(topic);
-        for contract in contracts {
-            let key = contract.new_key();
-            let value = serde_json::to_vec(contract).map_err(|e| Error::Failed(e.to_string()))?;
+        for claim in claims {
+            let key = claim.new_key();
+            let value = serde_json::to_vec(claim).map_err(|e| Error::Failed(e.to_string()))?;
             let record = OutputRecord {
                 key: Some(key.as_bytes()),
                 value: Some(&value),

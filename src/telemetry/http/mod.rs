@@ -1,57 +1,61 @@
 //! Serves `/metrics`, `/healthz` and `/readyz`.
 
 mod connections;
+mod pages;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::Router;
+use axum::extract::Query;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 
 use crate::telemetry::health::Health;
-use crate::telemetry::metrics::Metrics;
+use crate::telemetry::metrics;
 
 /// Used when the configuration names no address.
 pub(crate) const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9464));
 
+/// Asks about one pipeline.
+#[derive(serde::Deserialize)]
+struct Choice {
+    pipeline: Option<String>,
+}
+
 /// Serves in the background for as long as the runtime lasts. Returns the address bound.
 pub(crate) fn serve(
     address: SocketAddr,
-    metrics: &Metrics,
-    health: &Arc<Health>,
+    pipelines: Vec<Arc<Health>>,
     runtime: &Handle,
 ) -> io::Result<SocketAddr> {
     let listener = runtime.block_on(TcpListener::bind(address))?;
     let bound = listener.local_addr()?;
-    let (metrics, liveness, readiness) = (metrics.clone(), health.clone(), health.clone());
+    let page = |page: fn(&[Arc<Health>], Option<&str>) -> pages::Page| {
+        let pipelines = pipelines.clone();
+        get(async move |Query(choice): Query<Choice>| page(&pipelines, choice.pipeline.as_deref()))
+    };
     let text_format = [(
         header::CONTENT_TYPE,
         "text/plain; version=0.0.4; charset=utf-8",
     )];
     let routes = Router::new()
+        .route("/healthz", page(pages::liveness))
+        .route("/readyz", page(pages::readiness))
         .route(
             "/metrics",
-            get(async move || (text_format, metrics.render())),
+            get(async move || {
+                (
+                    text_format,
+                    metrics::render(pipelines.iter().map(|own| &own.metrics)),
+                )
+            }),
         )
-        .route(
-            "/healthz",
-            get(async move || verdict(liveness.liveness(Instant::now()))),
-        )
-        .route("/readyz", get(async move || verdict(readiness.readiness())))
         .fallback(async || (StatusCode::NOT_FOUND, "try /metrics, /healthz or /readyz\n"));
     runtime.spawn(connections::accept(listener, routes));
     Ok(bound)
-}
-
-fn verdict(outcome: Result<(), String>) -> (StatusCode, String) {
-    match outcome {
-        Ok(()) => (StatusCode::OK, "ok\n".into()),
-        Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason + "\n"),
-    }
 }

@@ -2,6 +2,7 @@
 //!
 //! It all goes through a queue, so a reader that has stalled holds up no record and no stop.
 
+mod label;
 mod progress;
 mod queue;
 
@@ -14,6 +15,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+pub(crate) use label::span_of;
 pub(crate) use progress::keep_clear_of;
 use queue::STDERR;
 
@@ -39,7 +41,11 @@ pub(crate) fn init(format: Format, level: Level) {
             let colour = io::stderr().is_terminal() && console::colors_enabled_stderr();
             logger.with(lines.with_ansi(colour)).try_init()
         }
-        Format::Json => logger.with(lines.json().flatten_event(true)).try_init(),
+        Format::Json => {
+            let json = lines.json().flatten_event(true).with_current_span(false);
+            let json = json.with_span_list(false).map_event_format(label::Labelled);
+            logger.with(json).try_init()
+        }
     };
 }
 

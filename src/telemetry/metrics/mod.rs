@@ -2,6 +2,8 @@
 
 mod tally;
 
+use std::collections::BTreeMap;
+
 use lakekey_core::enrich::{self, DropReason};
 use lakekey_core::table::event_time;
 use prometheus::core::Collector;
@@ -46,21 +48,25 @@ pub(crate) enum Cause {
     Registry,
     Broker,
     Credentials,
+    /// Where the table or the writer's properties are.
+    Store,
 }
 
 impl Cause {
-    pub(crate) const ALL: [Self; 3] = [Self::Registry, Self::Broker, Self::Credentials];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Registry, Self::Broker, Self::Credentials, Self::Store];
 
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Registry => "registry",
             Self::Broker => "broker",
             Self::Credentials => "credentials",
+            Self::Store => "store",
         }
     }
 }
 
-/// The process's metrics. Clones share their values.
+/// One pipeline's metrics. Clones share their values.
 #[derive(Clone)]
 pub(crate) struct Metrics {
     registry: Registry,
@@ -77,6 +83,7 @@ pub(crate) struct Metrics {
     pub event_age: Histogram,
     pub in_flight: IntGauge,
     pub ready: IntGauge,
+    pub failed: IntGauge,
     pub outage: IntGaugeVec,
     pub lost_offsets: IntCounter,
     pub rebalances: IntCounterVec,
@@ -85,12 +92,9 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn new(hudi_version: &str) -> Self {
-        let registry = Registry::new();
-        #[cfg(target_os = "linux")]
-        let _ = registry.register(Box::new(
-            prometheus::process_collector::ProcessCollector::for_self(),
-        ));
+    pub(crate) fn new(pipeline: &str, hudi_version: &str) -> Self {
+        let label = [("pipeline".into(), pipeline.into())].into();
+        let registry = Registry::new_custom(None, Some(label)).expect("the label's name is valid");
         let build = Opts::new(
             "lakekey_build_info",
             "The release of lakekey and of the Hudi it matches",
@@ -188,6 +192,10 @@ impl Metrics {
                 "Records sent and not yet acknowledged",
             ),
             ready: gauge("lakekey_ready", "1 while /readyz passes"),
+            failed: gauge(
+                "lakekey_failed",
+                "1 once the pipeline has stopped for an error",
+            ),
             outage,
             lost_offsets: counter(
                 "lakekey_lost_offsets_total",
@@ -241,13 +249,24 @@ impl Metrics {
     pub(crate) fn finished(&self, outcome: &str) -> u64 {
         self.records.with_label_values(&[outcome]).get()
     }
+}
 
-    /// Prometheus's text format.
-    pub(crate) fn render(&self) -> String {
-        TextEncoder::new()
-            .encode_to_string(&self.registry.gather())
-            .unwrap_or_default()
+/// The metrics of all `pipelines` and of the process, in Prometheus's text format.
+pub(crate) fn render<'a>(pipelines: impl IntoIterator<Item = &'a Metrics>) -> String {
+    let mut families = BTreeMap::new();
+    for mut family in pipelines.into_iter().flat_map(|own| own.registry.gather()) {
+        let series = family.take_metric();
+        let known = families.entry(family.name().to_owned()).or_insert(family);
+        known.mut_metric().extend(series);
     }
+    let families = families.into_values();
+    #[cfg(target_os = "linux")]
+    let families = {
+        use prometheus::process_collector::ProcessCollector;
+        families.chain(ProcessCollector::for_self().collect())
+    };
+    let text = TextEncoder::new().encode_to_string(&families.collect::<Vec<_>>());
+    text.unwrap_or_default()
 }
 
 /// The lag of one owned partition.
@@ -283,18 +302,18 @@ mod tests {
 
     #[test]
     fn lag_series_stay_apart_and_leave_with_their_partition() {
-        let metrics = Metrics::new("1.1.1");
+        let metrics = Metrics::new("p", "1.1.1");
         let first = metrics.lag_of(&Partition::new("t1", 11)).unwrap();
         let second = metrics.lag_of(&Partition::new("t11", 1)).unwrap();
         first.set(5000);
         second.set(-1);
         assert!(
-            metrics
-                .render()
-                .contains("{partition=\"11\",topic=\"t1\"} 5000\n")
+            render([&metrics]).contains("{partition=\"11\",topic=\"t1\",pipeline=\"p\"} 5000\n")
         );
         drop(first);
-        let text = metrics.render();
-        assert!(!text.contains("topic=\"t1\"") && text.contains("topic=\"t11\"} 0\n"));
+        let text = render([&metrics]);
+        assert!(
+            !text.contains("topic=\"t1\"") && text.contains("topic=\"t11\",pipeline=\"p\"} 0\n")
+        );
     }
 }

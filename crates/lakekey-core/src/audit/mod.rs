@@ -9,6 +9,7 @@ mod paths;
 mod position;
 mod release;
 pub mod report;
+pub mod table;
 mod topics;
 mod values;
 

@@ -52,6 +52,10 @@ impl PathCensus {
         self.sizes.keys().map(|path| &**path)
     }
 
+    pub(super) fn sizes(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.sizes.iter().map(|(path, size)| (&**path, *size))
+    }
+
     pub(super) fn finish(self) -> Paths {
         let mut sizes: Vec<_> = self
             .sizes

@@ -4,7 +4,7 @@ use super::schema::{Annotation, Schema, Type, TypeId};
 use crate::value::{ColumnType, Logical};
 
 impl Schema {
-    pub(super) fn column_type(&self, steps: &[String]) -> ColumnType {
+    pub fn column_type(&self, steps: &[String]) -> ColumnType {
         let mut id = &self.root;
         for step in steps {
             // Spark calls the branches of a union member0, member1 and so on.

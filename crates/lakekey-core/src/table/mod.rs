@@ -2,6 +2,7 @@
 
 pub mod event_time;
 pub mod hudi;
+pub mod stored;
 
 use event_time::BadTimestamp;
 

@@ -11,11 +11,19 @@ use crate::error::Error;
 pub(super) struct Checklist {
     /// The subject of each failure.
     failures: Vec<String>,
+    /// How many of them belong to earlier files.
+    earlier: usize,
     warnings: usize,
     gravest: Option<Error>,
 }
 
 impl Checklist {
+    /// Begins the checks of another file.
+    pub(super) fn section(&mut self, title: &str) {
+        self.earlier = self.failures.len();
+        let _ = print(&format!("\n{}\n", style(printable(title, 500)).bold()));
+    }
+
     pub(super) fn pass(&mut self, subject: &str, detail: &str) {
         line("ok", Color::Green, subject, detail);
     }
@@ -42,7 +50,9 @@ impl Checklist {
     }
 
     pub(super) fn has_failed(&self, subject: &str) -> bool {
-        self.failures.iter().any(|failed| failed == subject)
+        self.failures[self.earlier..]
+            .iter()
+            .any(|failed| failed == subject)
     }
 
     /// The value, or `None` with the failure listed.

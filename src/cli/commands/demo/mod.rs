@@ -20,7 +20,7 @@ use crate::cli::sample;
 use crate::config::{ConfigFile, PipelineConfig};
 use crate::error::Error;
 use crate::kafka::Side;
-use crate::pipeline::{self, Mode, Pipeline};
+use crate::pipeline::{self, Commons, Mode, Pipeline};
 use crate::telemetry::http;
 use findings::{Findings, Totals};
 
@@ -64,7 +64,8 @@ pub(crate) fn execute(args: &Args) -> Result<(), Error> {
     )?;
 
     thread::scope(|scope| {
-        let enricher = scope.spawn(|| pipeline::run(&pipeline, runtime.handle()));
+        let enricher =
+            scope.spawn(|| pipeline::run(&pipeline, &Commons::new(runtime.handle()).into()));
         let shown = show(args, &pipeline, runtime.handle());
         pipeline.request_stop();
         // When both fail, the enricher's error is the cause of the other.
@@ -136,7 +137,7 @@ fn show(args: &Args, pipeline: &Arc<Pipeline>, runtime: &Handle) -> Result<(), E
 
 fn follow(pipeline: &Pipeline, runtime: &Handle, mut feed: Feed) -> Result<(), Error> {
     let interrupt = Interrupt::watch(runtime)?;
-    let metrics = http::serve(ANY_PORT, &pipeline.metrics, &pipeline.health, runtime)?;
+    let metrics = http::serve(ANY_PORT, vec![pipeline.health.clone()], runtime)?;
     let brokers = pipeline.config.kafka.brokers(Side::Input);
     super::print(&report::following(
         &brokers,

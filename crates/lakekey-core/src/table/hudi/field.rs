@@ -10,7 +10,7 @@ use crate::java::{calendar, float, text};
 use crate::value::{Field, Logical, Shape, Value};
 
 /// What a null, empty or absent partition value becomes.
-pub(super) const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+pub(crate) const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {

@@ -7,6 +7,7 @@ mod deletes;
 mod example;
 mod extension;
 mod field;
+mod fit;
 mod index;
 mod java_regex;
 mod keyed;
@@ -15,10 +16,12 @@ mod merge;
 mod options;
 mod partition_path;
 mod pasted;
+mod recompute;
 mod record_key;
 mod release;
 mod review;
 mod table;
+pub mod timeline;
 mod timestamp;
 mod writer;
 pub mod writer_config;
@@ -35,15 +38,18 @@ use choice::{Choice, Kind};
 pub(crate) use deletes::{DeleteMarker, IS_DELETED};
 use extension::Extension;
 pub use extension::{Extensions, KeyGenerator, Record};
-pub(crate) use field::Role;
 pub use field::WantedField;
+pub(crate) use field::{DEFAULT_PARTITION, Role};
 use field::{FieldText, Wanted};
+pub(crate) use fit::{Change, Fit, Search, Weighted};
+pub use fit::{Proposal, columns_named_by};
 pub(crate) use index::Index;
 pub use keyed::KeyedFields;
 use limits::Limits;
 pub(crate) use merge::{Merge, MergeRule, Supply, origins_in_envelope};
 use options::Options;
 use partition_path::PartitionPath;
+pub(crate) use recompute::{Mismatch, Recomputer, Scope};
 use record_key::RecordKey;
 pub use record_key::SurrogateKey;
 use release::{OneField, Release};
@@ -75,6 +81,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn table_version(&self) -> Option<u32> {
+        self.table.as_ref()?.get(table::TABLE_VERSION)?.parse().ok()
+    }
+
+    /// Whether the table keeps one, whatever the options say.
+    pub(crate) fn has_record_index(&self) -> bool {
+        self.table.as_ref().is_some_and(table::has_record_index)
+    }
+
     /// Sets the options that read timestamps in the unit or the format that a bad one `fits`, and
     /// returns them as lines of a properties file.
     pub fn read_times_as(&mut self, fits: &str) -> Vec<String> {

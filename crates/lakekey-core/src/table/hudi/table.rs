@@ -15,7 +15,7 @@ use super::{Difference, Engine, Generator, Role, Settings, SetupError, Writer};
 
 type Properties = BTreeMap<String, String>;
 
-const TABLE_VERSION: &str = "hoodie.table.version";
+pub(super) const TABLE_VERSION: &str = "hoodie.table.version";
 /// The options that a table stores under their own names, if it stores them.
 const SAME_NAME: &[&str] = &[
     HIVE_STYLE,
@@ -96,10 +96,7 @@ pub(super) fn reconcile(
         ))
     })?;
     generator.unconfirmed = unconfirmed(&generator, &stored);
-    let has_record_index = table
-        .get("hoodie.table.metadata.partitions")
-        .is_some_and(|list| tidy_list(list).contains(&"record_index"));
-    if has_record_index
+    if has_record_index(table)
         && !options.contains_key(INDEX_TYPE)
         && !options.contains_key(FLINK_INDEX_TYPE)
     {
@@ -108,6 +105,11 @@ pub(super) fn reconcile(
         ));
     }
     Ok(generator)
+}
+
+pub(super) fn has_record_index(table: &Properties) -> bool {
+    (table.get("hoodie.table.metadata.partitions"))
+        .is_some_and(|list| tidy_list(list).contains(&"record_index"))
 }
 
 fn shown(value: &str) -> String {
@@ -121,7 +123,7 @@ fn shown(value: &str) -> String {
 }
 
 /// The options with the generator as a class, and nothing under an old name.
-fn with_current_names(given: &Properties, writer: Writer) -> Properties {
+pub(super) fn with_current_names(given: &Properties, writer: Writer) -> Properties {
     let mut options = given.clone();
     for &name in SAME_NAME {
         if let Some(value) = old_name(name).and_then(|old| options.remove(&old)) {
@@ -139,7 +141,7 @@ fn with_current_names(given: &Properties, writer: Writer) -> Properties {
 }
 
 /// What the table says, as writer's options.
-fn stored_options(table: &Properties, options: &Properties) -> Properties {
+pub(super) fn stored_options(table: &Properties, options: &Properties) -> Properties {
     let table = Options::new(table);
     let mut stored: Properties = SAME_NAME
         .iter()

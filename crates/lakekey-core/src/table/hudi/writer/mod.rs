@@ -25,3 +25,14 @@ pub enum Writer {
     Spark,
     Flink,
 }
+
+impl Writer {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Avro => "avro",
+            Self::Streamer => "streamer",
+            Self::Spark => "spark",
+            Self::Flink => "flink",
+        }
+    }
+}

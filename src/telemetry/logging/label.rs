@@ -1,0 +1,41 @@
+//! The `pipeline` field of log lines. A thread's lines have it while the thread is in its span.
+
+use std::fmt;
+
+use tracing::{Event, Span, Subscriber};
+use tracing_subscriber::fmt::format::{JsonFields, Writer};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormattedFields};
+use tracing_subscriber::registry::LookupSpan;
+
+/// It shows at every level, and replaces the span of any other pipeline.
+pub(crate) fn span_of(pipeline: &str) -> Span {
+    tracing::error_span!(parent: None, "lakekey", pipeline = %pipeline)
+}
+
+/// Lifts the span's field to the top of a JSON line, where log stores look for labels.
+pub(super) struct Labelled<F>(pub F);
+
+impl<S, F> FormatEvent<S, JsonFields> for Labelled<F>
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    F: FormatEvent<S, JsonFields>,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, JsonFields>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let Some(span) = context.lookup_current() else {
+            return self.0.format_event(context, writer, event);
+        };
+        let mut line = String::new();
+        (self.0).format_event(context, Writer::new(&mut line), event)?;
+        let extensions = span.extensions();
+        let label = extensions.get::<FormattedFields<JsonFields>>();
+        match (line.trim_end().strip_suffix('}')).zip(label.and_then(|l| l.strip_prefix('{'))) {
+            Some((line, label)) => writeln!(writer, "{line},{label}"),
+            None => writer.write_str(&line),
+        }
+    }
+}

@@ -1,6 +1,8 @@
 //! The command line.
 
 mod commands;
+#[cfg(test)]
+mod reference;
 mod report;
 mod sample;
 
@@ -70,6 +72,9 @@ enum Command {
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  lakekey completions bash > /etc/bash_completion.d/lakekey")]
     Completions { shell: clap_complete::Shell },
+    /// Write a man page for lakekey and for each command into a folder
+    #[command(after_help = "Example:\n  lakekey man /usr/local/share/man/man1")]
+    Man { folder: std::path::PathBuf },
 }
 
 impl Command {
@@ -96,6 +101,9 @@ impl Command {
             Self::Health(args) => commands::health::execute(&args),
             Self::Sample(args) => commands::sample::execute(&args, extensions),
             Self::SampleRegistry(args) => commands::sample_registry::execute(&args),
+            Self::Man { folder } => std::fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+                .map_err(|error| Error::Failed(format!("{}: {error}", folder.display()))),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "lakekey", &mut script);

@@ -315,14 +315,14 @@ fn every_missing_setting_is_named_once_and_only_where_it_is_needed() {
 
 #[test]
 fn the_manual_describes_every_key_under_its_table() {
-    let manual = include_str!("../../docs/configuration.md");
+    let manual = include_str!("../../docs/reference/settings.md");
     let described = |heading: &str| {
         let (_, section) = manual.split_once(heading).expect(heading);
         let rows = section.split("\n## ").next().unwrap().lines();
         let keys = rows.filter_map(|row| row.strip_prefix("| `")?.split('`').next());
         keys.collect::<Vec<_>>()
     };
-    let top = keys_of(&[]).iter().copied().filter(|key| *key != "kafka");
+    let top = keys_of(&[]).iter().copied();
     let (values, tables): (Vec<_>, Vec<_>) = top.partition(|key| keys_of(&[key]).is_empty());
     assert_eq!(described("## Top level"), values);
     for table in tables {

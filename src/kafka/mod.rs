@@ -36,6 +36,8 @@ pub(crate) use ffi::Record;
 pub(crate) use group::GroupOffsets;
 pub(crate) use partition::{Commit, Commits, Offsets, Partition, TopicId};
 pub(crate) use producer::Producer;
+#[cfg(test)]
+pub(crate) use properties::fixed_properties;
 pub(crate) use properties::{Delivery, Settings, Side};
 pub(crate) use scan::Scan;
 use window::Window;

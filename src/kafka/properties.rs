@@ -29,7 +29,7 @@ const FIXED_FOR_CONSUMER: &[Fixed] = &[
     Fixed(
         "auto.offset.reset",
         &["earliest", "smallest", "beginning"],
-        "records would be skipped; to start a new group elsewhere, set its offsets first",
+        "records would be skipped; to begin a new group elsewhere, set `start` in [input]",
     ),
     Fixed(
         "enable.partition.eof",
@@ -149,6 +149,13 @@ impl Settings {
             .chain(overrides)
             .map(|(n, v)| (canonical(n), v.clone()))
             .collect()
+    }
+
+    /// For one of many consumers. A fetch still returns as soon as there is a record.
+    pub(crate) fn with_long_polls(&self) -> Self {
+        let mut settings = self.clone();
+        (settings.common.entry("fetch.wait.max.ms".into())).or_insert("1000".into());
+        settings
     }
 
     pub(crate) fn brokers(&self, side: Side) -> String {
@@ -335,6 +342,13 @@ impl Settings {
         };
         self.secrets().hide(&message)
     }
+}
+
+/// For the manual: each fixed property, its value if it has one, and the reason.
+#[cfg(test)]
+pub(crate) fn fixed_properties() -> impl Iterator<Item = [&'static str; 3]> {
+    let all = FIXED_FOR_CONSUMER.iter().chain(FIXED_FOR_PRODUCER);
+    all.map(|Fixed(name, allowed, reason)| [*name, allowed.first().unwrap_or(&""), reason])
 }
 
 pub(super) fn is(properties: &Properties, name: &str, value: &str) -> bool {

@@ -1,6 +1,7 @@
 //! What the pipelines of one process share.
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
 
 use tokio::runtime::Handle;
 
@@ -33,6 +34,11 @@ impl Commons {
             budget: Some(Budget::new(bytes, workers)),
             ..self
         }
+    }
+
+    /// How often to look for a change that nothing announces. Among many, idle looks add up.
+    pub(super) fn look_period(&self) -> Duration {
+        Duration::from_secs(if self.budget.is_some() { 5 } else { 2 })
     }
 
     pub(super) fn share(&self) -> Option<Share> {

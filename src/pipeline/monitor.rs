@@ -14,7 +14,6 @@ use crate::error::Error;
 use crate::kafka::{Cluster, KafkaError, Partition};
 use crate::telemetry::health::{Health, Reporter};
 
-const PERIOD: Duration = Duration::from_secs(2);
 const WAIT: Duration = Duration::from_secs(2);
 
 /// Watches the topics that are read.
@@ -41,12 +40,13 @@ pub(super) struct OutputMonitor {
 pub(super) fn run(
     input: &InputMonitor,
     mut output: OutputMonitor,
+    period: Duration,
     health: &Health,
     stop: &Stop,
 ) -> Result<(), Error> {
     // The workers' start comes first.
-    let (mut pause, mut has_failed) = (PERIOD / 4, false);
-    while stop.sleep(std::mem::replace(&mut pause, PERIOD)) {
+    let (mut pause, mut has_failed) = (period / 4, false);
+    while stop.sleep(std::mem::replace(&mut pause, period)) {
         let mut first_error = None;
         for topic in input.topics.iter().take_while(|_| !stop.is_requested()) {
             match input.probe(topic) {

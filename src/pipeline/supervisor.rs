@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::assemble::{self, Clients, Directories};
 use super::preflight::{self, Prepared};
+use super::topics::Topics;
 use super::worker::Worker;
 use super::{Commons, Pipeline, monitor};
 use crate::config::{Guarantee, transactional_id};
@@ -48,6 +49,15 @@ pub(crate) fn run(pipeline: &Arc<Pipeline>, commons: &Arc<Commons>) -> Result<()
     supervise(pipeline, &inbox)
 }
 
+/// The workers hold it, and the last to end lets the resolver go.
+struct Working(Arc<Topics>);
+
+impl Drop for Working {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
 #[derive(Clone)]
 struct Threads {
     pipeline: Arc<Pipeline>,
@@ -86,7 +96,7 @@ impl Threads {
 
     /// Starts the workers and the resolver, and then is the monitor.
     fn start(&self, prepared: Prepared) -> Result<(), Error> {
-        let working = Arc::new(());
+        let working = Arc::new(Working(prepared.directories.topics.clone()));
         for index in 0..self.pipeline.config.workers {
             let (directories, registry) = (prepared.directories.clone(), prepared.registry.clone());
             let (working, delivery) = (working.clone(), prepared.delivery.clone());
@@ -98,15 +108,16 @@ impl Threads {
                 Ok(())
             })?;
         }
-        let (resolver, is_working) = (prepared.resolver, Arc::downgrade(&working));
+        let (resolver, period) = (prepared.resolver, self.commons.look_period());
         drop(working);
         self.spawn("lakekey-topics", Report::Failure, move |threads| {
-            resolver.run(&threads.pipeline.stop, || is_working.strong_count() > 0)
+            resolver.run(&threads.pipeline.stop, period)
         })?;
         let Pipeline { health, stop, .. } = &*self.pipeline;
         monitor::run(
             &prepared.input_monitor,
             prepared.output_monitor,
+            period,
             health,
             stop,
         )
@@ -135,6 +146,11 @@ fn connect(
             .then(|| transactional_id(&group, &instance, index)),
         ..delivery
     };
+    let share = commons.share();
+    let kafka = &match share {
+        Some(_) => kafka.with_long_polls(),
+        None => kafka.clone(),
+    };
     let clients = Clients {
         producer: Producer::new(kafka, delivery)?,
         consumer: Consumer::new(
@@ -148,7 +164,7 @@ fn connect(
         schemas: Box::new(registry),
         clock: Box::new(SystemClock),
         backoff: Backoff::default(),
-        share: commons.share(),
+        share,
     };
     Ok(assemble::worker(pipeline, index, directories, clients))
 }
@@ -159,7 +175,7 @@ fn supervise(pipeline: &Pipeline, inbox: &Receiver<Report>) -> Result<(), Error>
     let mut outcome = Ok(());
     let mut all_reported_at = None;
     loop {
-        match inbox.recv_timeout(Duration::from_millis(200)) {
+        match inbox.recv_timeout(Duration::from_secs(1)) {
             Ok(Report::Worker(report)) => {
                 outcome = outcome.and(report);
                 awaited -= 1;

@@ -27,6 +27,8 @@ use crate::time::{Backoff, Clock};
 const LAST_REPORTS: Duration = Duration::from_secs(5);
 /// A wait that nothing is expected to cut short.
 const IDLE: Duration = Duration::from_millis(100);
+/// The same for input, among many pipelines. A record does cut it short.
+const LONG_IDLE: Duration = Duration::from_millis(500);
 /// How long a replay that has finished its partitions keeps them from another pipeline's replay.
 const REPLAY_TURN: Duration = Duration::from_secs(10);
 
@@ -322,7 +324,9 @@ impl<P: Produce> Worker<P> {
         // Delivery reports come on another queue, so look up often while some are due.
         let hold = input.fetch(match input.ledger.unanswered() {
             1.. => Duration::from_millis(2),
-            0 if input.ledger.is_committed() && input.has_joined() => IDLE,
+            0 if input.ledger.is_committed() && input.has_joined() => {
+                parts.share.as_ref().map_or(IDLE, |_| LONG_IDLE)
+            }
             0 => POLL_INTERVAL,
         });
         let now = parts.clock.now();

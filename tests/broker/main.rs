@@ -8,6 +8,7 @@ mod keyed_rows;
 mod refusals;
 mod restarts;
 mod sizes;
+mod starts;
 mod superseded;
 #[path = "../support/mod.rs"]
 mod support;

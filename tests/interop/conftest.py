@@ -9,7 +9,9 @@ from tools import product
 from tools.kafka.cluster import Cluster
 from tools.kafka.security import AWS_REGION
 
-pytest.register_assert_rewrite("tests.interop.pipeline", "tests.interop.vendors")
+pytest.register_assert_rewrite(
+    "tests.interop.lake", "tests.interop.pipeline", "tests.interop.vendors"
+)
 
 from tests.interop.pipeline import Pipeline  # noqa: E402
 

@@ -1,6 +1,7 @@
 """One test's topics, configuration and lakekey process."""
 
 import json
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -129,6 +130,7 @@ class Pipeline:
     def metrics(self) -> dict[str, float]:
         status, text = self.get("/metrics")
         assert status == 200
+        text = re.sub(r'\{pipeline="[^"]*"\}|,pipeline="[^"]*"', "", text)
         samples = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
         return {series: float(value) for series, value in samples}
 

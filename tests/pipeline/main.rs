@@ -4,6 +4,7 @@ mod bad_records;
 mod changes;
 mod command_line;
 mod enriching;
+mod fleets;
 mod keyed_rows;
 mod outages;
 mod reader_schema;

@@ -127,11 +127,11 @@ impl Lakekey {
         )
     }
 
-    /// The value of a series, written as in the exposition but without `lakekey_`.
+    /// The value of a series, written as in the exposition without `lakekey_` and the pipeline.
     pub fn metric(&self, series: &str) -> Option<f64> {
         let prefix = format!("lakekey_{series} ");
-        self.get("/metrics")
-            .1
+        let label = regex::Regex::new(r#"\{pipeline="[^"]*"\}|,pipeline="[^"]*""#).unwrap();
+        (label.replace_all(&self.get("/metrics").1, ""))
             .lines()
             .find_map(|line| line.strip_prefix(&prefix)?.parse().ok())
     }

@@ -23,7 +23,7 @@ import time
 from pathlib import Path
 
 from tools import product
-from tools.bench import cases, chart, core, experiments, report
+from tools.bench import cases, chart, core, experiments, fleet, report
 from tools.bench.contenders import CONTENDERS
 from tools.bench.experiments import Entry
 from tools.bench.lab import Lab, say
@@ -31,7 +31,18 @@ from tools.bench.results import Results
 from tools.kafka.cluster import Cluster
 from tools.kafka.maven import ToolError
 
-_PARTS = ["orders", "wide", "date-string", "scale", "latency", "networks", "bad-days", "core"]
+_PARTS = [
+    "orders",
+    "wide",
+    "date-string",
+    "scale",
+    "latency",
+    "networks",
+    "bad-days",
+    "fleet",
+    "table",
+    "core",
+]
 _SIDE_CONTENDERS = ["copy-stock", "copy-tuned", "plain-rust", "streams", "lakekey"]
 _MAIN_CONTENDERS = ["copy-franz", *_SIDE_CONTENDERS, "lakekey-eos", "lakekey-keyed", "lakekey-2"]
 
@@ -59,6 +70,12 @@ def parse() -> argparse.Namespace:
         ("scale-records", 300_000, "the backlog that scale compares with ten times as much"),
         ("network-records", 200_000, "orders over each round trip"),
         ("bad-day-records", 2_000_000, "orders on a bad day"),
+        (
+            "fleet-records",
+            2_000_000,
+            "orders for one busy pipeline; each of fifty gets a twentieth",
+        ),
+        ("table-rows", 10_000_000, "rows of the table that is audited"),
         ("latency-seconds", 15, "how long the steady flow lasts, and the idle time after it"),
         ("baseline-rounds", 12, "runs of each build under each guarantee"),
         ("baseline-records", 600_000, "orders on which the two builds are compared"),
@@ -117,6 +134,10 @@ def measure(lab: Lab, args: argparse.Namespace, results: Results) -> None:
     if "bad-days" in args.parts:
         for entries in cases.bad_days(lab, args.bad_day_records):
             results.runs.extend(experiments.alternate(lab, entries, args.rounds))
+    if "fleet" in args.parts:
+        results.runs.extend(fleet.measure(lab, args.fleet_records, args.rounds))
+    if "table" in args.parts:
+        results.runs.extend(experiments.table_audit(lab, args.table_rows, args.rounds))
     if "core" in args.parts:
         results.core.extend(core.measure(lab.binaries))
     if "baseline" in args.parts:

@@ -53,7 +53,9 @@ def command(lab: Lab, contender: Contender, job: Job, *, follow: bool = False) -
     """Does the job and ends. With `follow`, lakekey stays up."""
     source, output = job.source, job.output.topic
     if contender.program == "lakekey":
-        config = _lakekey_config(lab, contender, job)
+        config = product.write_config(
+            lab.scratch / "lakekey.toml", lakekey_config(lab, contender, job)
+        )
         binary = lab.baseline if contender.is_baseline else lab.binaries / "lakekey"
         run = [str(binary), "run", "-c", str(config)]
         return run if follow else [*run, "--until-end"]
@@ -98,7 +100,7 @@ def _hudi_options(source: Batch) -> dict[str, object]:
     )
 
 
-def _lakekey_config(lab: Lab, contender: Contender, job: Job) -> Path:
+def lakekey_config(lab: Lab, contender: Contender, job: Job) -> product.Config:
     """Defaults throughout, with the metrics endpoint on."""
     source, output = job.source, job.output.topic
     config: product.Config = {
@@ -128,7 +130,7 @@ def _lakekey_config(lab: Lab, contender: Contender, job: Job) -> Path:
     if contender.is_baseline:
         # An older build need not be able to read the contracts of a newer one.
         config["contract"] = {"topic": "_lakekey_baseline_contracts"}
-    return product.write_config(lab.scratch / "lakekey.toml", config)
+    return config
 
 
 @functools.cache

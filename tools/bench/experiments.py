@@ -1,5 +1,6 @@
 """The measurements. A run counts only once every record it wrote has been checked."""
 
+import json
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +10,9 @@ from tools.bench.contenders import CONTENDERS, command
 from tools.bench.lab import PARTITIONS, Batch, Job, Lab, Setup, say
 from tools.bench.process import watch
 from tools.bench.results import Latency, Run
+from tools.kafka.maven import ToolError
 from tools.kafka.topics import wait_for
+from tools.spark.launch import run_module
 
 STEADY_RATE = 20_000
 _WARM_UP_SECONDS = 3
@@ -95,6 +98,13 @@ def steady(lab: Lab, name: str, seconds: int) -> Latency:
     result = Latency(name, round(records / feed["seconds"]), idle_core_percent=idle, **delays)
     say(f"latency {name}: p99 {result.p99_ms} ms")
     return result
+
+
+def table_audit(lab: Lab, rows: int, rounds: int) -> list[Run]:
+    arguments = [lab.binaries / "lakekey", lab.scratch, rows, rounds]
+    if run_module("1.1.1", "tools.bench.stored", *map(str, arguments)) != 0:
+        raise ToolError("the audit of a table, or Spark beside it, failed")
+    return [Run(**run) for run in json.loads((lab.scratch / "table.json").read_text())]
 
 
 def _verify(lab: Lab, name: str, job: Job) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tools.bench import comparison
+from tools.bench import comparison, fleet
 from tools.bench.cases import BAD_DAYS, NETWORKS
 from tools.bench.contenders import CONTENDERS
 from tools.bench.results import Results, Spread
@@ -54,6 +54,20 @@ def markdown(results: Results) -> str:
         if rows := _cases(results, titles):
             head = ["Case", "Contender", "Records", *_COLUMNS, "Longest pause, s"]
             parts += [f"## {heading}", _table(head, rows)]
+    figures = ["per_second", "peak_mib", "core_percent"]
+    if rows := [
+        [title, *(f"{results.spread(case, 'lakekey', figure):,.1f}" for figure in figures)]
+        for case, title in fleet.CASES.items()
+        if results.select(case, "lakekey")
+    ]:
+        head = ["Pipelines", "Records per second", "Peak MiB", "CPU, % of a core"]
+        parts += ["## Many pipelines", _table(head, rows)]
+    if rows := [
+        [title, f"{runs[0].records:,}", f"{results.spread('table', name, 'seconds'):.1f}"]
+        for name, title in {"lakekey": "audit --table", "spark": "Spark, reading only"}.items()
+        if (runs := results.select("table", name))
+    ]:
+        parts += ["## A table", _table(["Contender", "Rows", "Seconds"], rows)]
     if rows := [
         [
             _WORKLOADS[entry.workload],

@@ -30,6 +30,10 @@ class Run:
     cpu_seconds: float
     longest_pause_seconds: float = 0
 
+    @property
+    def core_percent(self) -> float:
+        return 100 * self.cpu_seconds / self.seconds
+
 
 @dataclass(frozen=True)
 class Latency:

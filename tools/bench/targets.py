@@ -34,7 +34,7 @@ class Target:
 
 
 def targets(results: Results) -> list[Target]:
-    parts = [_orders, _steady, _scale, _networks, _bad_days]
+    parts = [_orders, _steady, _scale, _networks, _bad_days, _lake]
     return [target for part in parts for target in part(results)]
 
 
@@ -118,3 +118,20 @@ def _bad_days(results: Results) -> list[Target]:
             Target(f"Time for each new tenant, {guarantee}", each, "at most", 75, " ms"),
         ]
     return found
+
+
+def _lake(results: Results) -> list[Target]:
+    def own(case: str, figure: str) -> Spread | None:
+        return results.spread(case, "lakekey", figure)
+
+    among = results.compare(_SECOND, ("fleet-among", "lakekey"), ("fleet-one", "lakekey"))
+    audit = results.compare("seconds", ("table", "lakekey"), ("table", "spark"))
+    return [
+        Target(
+            "Peak memory of 50 idle pipelines", own("fleet-idle", _MEMORY), "under", 512, " MiB"
+        ),
+        Target("CPU of 50 idle pipelines", own("fleet-idle", "core_percent"), "under", 5, "%"),
+        Target("Per second, beside 49 idle pipelines", among, "at least", 0.9),
+        Target("Time to audit a table, against Spark's to read it", audit, "under", 1),
+        Target("Peak memory to audit a table", own("table", _MEMORY), "under", 512, " MiB"),
+    ]

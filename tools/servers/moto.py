@@ -30,8 +30,10 @@ class Moto:
 
 
 @contextmanager
-def serve(folder: Path, rights: Mapping[str, Sequence[str]]) -> Iterator[Moto]:
-    """`rights` has the actions that each user is allowed."""
+def serve(
+    folder: Path, rights: Mapping[str, Sequence[str]], buckets: Sequence[Path] = ()
+) -> Iterator[Moto]:
+    """`rights` has the actions that each user is allowed, and `buckets` are copied to S3."""
     (port,) = free_ports(1)
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
     with (
@@ -43,6 +45,8 @@ def serve(folder: Path, rights: Mapping[str, Sequence[str]]) -> Iterator[Moto]:
             moto = Moto(f"http://127.0.0.1:{port}", {"setup": _variables("dummy", "dummy")})
             for user, actions in rights.items():
                 moto.users[user] = _add_user(moto, user, actions)
+            for bucket in buckets:
+                _upload(moto, bucket)
             # From here on, no request is let through unchecked.
             headers = {"Content-Type": "text/plain"}
             request = urllib.request.Request(f"{moto.url}/moto-api/reset-auth", b"0", headers)
@@ -50,6 +54,15 @@ def serve(folder: Path, rights: Mapping[str, Sequence[str]]) -> Iterator[Moto]:
             yield moto
         finally:
             server.kill()
+
+
+def _upload(moto: Moto, bucket: Path) -> None:
+    s3 = moto.client("s3", "setup")
+    s3.create_bucket(
+        Bucket=bucket.name, CreateBucketConfiguration={"LocationConstraint": AWS_REGION}
+    )
+    for file in filter(Path.is_file, bucket.rglob("*")):
+        s3.put_object(Bucket=bucket.name, Key=str(file.relative_to(bucket)), Body=file.read_bytes())
 
 
 def _add_user(moto: Moto, user: str, actions: Sequence[str]) -> dict[str, str]:

@@ -6,8 +6,10 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 
 
-def start_spark(scratch: Path) -> SparkSession:
+def start_spark(scratch: Path, *, full_jit: bool = False) -> SparkSession:
     logging = Path(__file__).with_name("log4j2.properties").as_uri()
+    # A short run is over before the optimising compiler pays for itself.
+    compiler = "" if full_jit else "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     settings = {
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
@@ -15,9 +17,8 @@ def start_spark(scratch: Path) -> SparkSession:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": "2g",
         "spark.driver.extraClassPath": os.environ["SPARK_JARS"],
-        # A short run is over before the optimising compiler pays for itself.
-        "spark.driver.extraJavaOptions": "-Duser.timezone=UTC -XX:TieredStopAtLevel=1"
-        " -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Djdk.attach.allowAttachSelf"
+        "spark.driver.extraJavaOptions": f"-Duser.timezone=UTC {compiler}"
+        " -XX:ReservedCodeCacheSize=256m -Djdk.attach.allowAttachSelf"
         f" -Djol.skipHotspotSAAttach=true -Dlog4j2.configurationFile={logging}",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),

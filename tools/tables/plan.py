@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 RELEASES = ["0.15.0", "1.1.1", "1.2.0"]
 TYPES = ["COPY_ON_WRITE", "MERGE_ON_READ"]
+SOURCES = ["random", "paths", "audit", "adoption", "demo", "postgres"]
 VALUES = ["original", "keyed-row"]
 WRITE = "hoodie.datasource.write"
 _MODEL = "org.apache.hudi.common.model"
@@ -71,10 +72,11 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--source",
         nargs="+",
-        choices=["random", "paths", "postgres"],
-        default=["random", "paths", "postgres"],
-        help="seeded streams; keyed rows under each kind of path; or Postgres with Debezium and "
-        "Apicurio, under the last release",
+        choices=SOURCES,
+        default=SOURCES,
+        help="seeded streams; keyed rows under each kind of path; audits of tables with a "
+        "history; a cut-over to lakekey and back; the demo's events; or Postgres with Debezium "
+        "and Apicurio, under the last release",
     )
     return parser
 

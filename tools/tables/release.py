@@ -4,15 +4,16 @@ import itertools
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from tools import product
 from tools.kafka.maven import ToolError
 from tools.kafka.topics import Topics
 from tools.spark.session import start_spark
-from tools.tables import debezium, paths, plan, stream
+from tools.tables import adoption, debezium, demo, paths, plan, stored, stream
 from tools.tables.producer import Feed
 from tools.tables.table import WriterError
 from tools.tables.trial import Stage, Trial
@@ -57,6 +58,11 @@ class Report:
         if violations[_SHOWN:]:
             print(f"       ! and {len(violations) - _SHOWN} more")
 
+    def run(self, title: str, trial: Callable[[], Iterable[str]]) -> None:
+        found: list[str] = []
+        with self.of(title, found, []):
+            found += trial()
+
 
 def random_trial(
     stage: Stage, report: Report, registry: str, combination: plan.Combination, seed: int
@@ -96,9 +102,8 @@ def random_trial(
 def path_trials(stage: Stage, report: Report, registry: str) -> None:
     topic = paths.feed(stage, registry)
     for (name, layout), operation in itertools.product(paths.LAYOUTS.items(), paths.OPERATIONS):
-        found: list[str] = []
-        with report.of(f"{stage.release} keyed rows with {name}, {operation}", found, []):
-            found += paths.violations(stage, registry, topic, layout, operation)
+        trial = partial(paths.violations, stage, registry, topic, layout, operation)
+        report.run(f"{stage.release} keyed rows with {name}, {operation}", trial)
 
 
 def postgres_trials(stage: Stage, report: Report, values: list[str]) -> None:
@@ -128,6 +133,14 @@ def main() -> int:
             with product.sample_registry(product.binary()) as registry:
                 if "paths" in args.source:
                     path_trials(stage, report, registry)
+                if "audit" in args.source:
+                    for title, trial in stored.TRIALS.items():
+                        report.run(f"{release} audit of {title}", partial(trial, stage))
+                if "adoption" in args.source:
+                    title = f"{release} from the raw topic to lakekey's output, and back"
+                    report.run(title, partial(adoption.violations, stage, registry))
+                if "demo" in args.source:
+                    report.run(f"{release} the demo's two tables", partial(demo.violations, stage))
                 if "random" in args.source:
                     for combination in plan.combinations(args, release):
                         random_trial(stage, report, registry, combination, args.seed)

@@ -3,12 +3,12 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import fastavro
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from tools.tables.events import Event, Record
 
@@ -42,7 +42,7 @@ class Table:
         for _, batch in itertools.groupby(in_order, key=lambda event: event.batch):
             self.commit(list(batch))
 
-    def commit(self, events: list[Event]) -> None:
+    def commit(self, events: list[Event], options: Mapping[str, str] | None = None) -> None:
         if not events:
             return
         file = self.folder.with_suffix(f".{next(self._commits)}.avro")
@@ -50,15 +50,25 @@ class Table:
         self._widest = max(schemas, key=lambda schema: len(schema["fields"]))
         with file.open("wb") as out:
             fastavro.writer(out, self.schema or self._widest, [event.row for event in events])
+        self._save(lambda: self._spark.read.format("avro").load(str(file)), options)
+
+    def write(
+        self, rows: list[Record], columns: str, options: Mapping[str, str] | None = None
+    ) -> None:
+        """`columns` is in Spark's DDL, and `options` hold for this commit only."""
+        self._save(lambda: self._spark.createDataFrame(rows, columns).coalesce(1), options)
+
+    def _save(self, frame: Callable[[], DataFrame], options: Mapping[str, str] | None) -> None:
         try:
-            writer = self._spark.read.format("avro").load(str(file)).write.format("hudi")
-            writer.options(**self._options).mode("append").save(str(self.folder))
+            writer = frame().write.format("hudi").options(**self._options | dict(options or {}))
+            writer.mode("append").save(str(self.folder))
         except Exception as error:
             raise WriterError("write", error) from error
 
-    def select(self, *columns: str) -> list[tuple[Any, ...]]:
+    def select(self, *columns: str, query: str = "snapshot") -> list[tuple[Any, ...]]:
         try:
-            frame = self._spark.read.format("hudi").load(str(self.folder))
+            reader = self._spark.read.format("hudi").option("hoodie.datasource.query.type", query)
+            frame = reader.load(str(self.folder))
             return [tuple(row) for row in frame.select(*columns).collect()]
         except Exception as error:
             raise WriterError("read", error) from error

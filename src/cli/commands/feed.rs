@@ -27,6 +27,8 @@ pub(super) struct Feed {
     orders: Orders,
     unacknowledged: u64,
     last_progress: Instant,
+    /// The times of the next orders. When they run out, orders follow the clock.
+    pub times_ms: std::vec::IntoIter<i64>,
     pub sent: u64,
     pub faulty: u64,
 }
@@ -74,6 +76,7 @@ impl Feed {
             ),
             unacknowledged: 0,
             last_progress: Instant::now(),
+            times_ms: Default::default(),
             sent: 0,
             faulty: 0,
         })
@@ -107,7 +110,8 @@ impl Feed {
     }
 
     fn send(&mut self) -> Result<(), Error> {
-        let event = self.orders.next(time::now_ms());
+        let now_ms = time::now_ms();
+        let event = (self.orders).next(self.times_ms.next().unwrap_or(now_ms), now_ms);
         loop {
             let record = OutputRecord {
                 partition: crc32fast::hash(event.key.as_bytes()) % self.partitions,

@@ -97,10 +97,10 @@ impl Orders {
         }
     }
 
-    /// The next event, as it would be sent at `now_ms`.
-    pub(crate) fn next(&mut self, now_ms: i64) -> Event {
+    /// The next event, as it would be sent at `now_ms`. A time in the future lies after `clock_ms`.
+    pub(crate) fn next(&mut self, now_ms: i64, clock_ms: i64) -> Event {
         if self.rng.f64() < self.fault_share {
-            return self.faulty(now_ms);
+            return self.faulty(now_ms, clock_ms);
         }
         let order = self.changed(now_ms).unwrap_or_else(|| self.placed(now_ms));
         let event = Event {
@@ -148,7 +148,7 @@ impl Orders {
         Some(order)
     }
 
-    fn faulty(&mut self, now_ms: i64) -> Event {
+    fn faulty(&mut self, now_ms: i64, clock_ms: i64) -> Event {
         let fault = weighted(&mut self.rng, &FAULTS);
         let mut order = self.placed(now_ms);
         let key = order.key();
@@ -156,7 +156,7 @@ impl Orders {
             Fault::SecondsForMillis => order.created_at = Some(now_ms / 1_000),
             Fault::NullTime => order.created_at = None,
             Fault::ZeroTime => order.created_at = Some(0),
-            Fault::FutureTime => order.created_at = Some(now_ms + 365 * DAY_MS),
+            Fault::FutureTime => order.created_at = Some(clock_ms + 365 * DAY_MS),
             Fault::NullKey => order.id = None,
             Fault::NotAvro | Fault::CutShort => {}
         }
@@ -285,7 +285,7 @@ mod tests {
 
     fn events(seed: u64, fault_share: f64, count: usize) -> Vec<Event> {
         let mut orders = Orders::new(seed, &[0, 0, 0, 0, 7], fault_share);
-        (0..count).map(|_| orders.next(NOW)).collect()
+        (0..count).map(|_| orders.next(NOW, NOW)).collect()
     }
 
     #[test]

@@ -54,6 +54,8 @@ pub(super) struct Topics {
 
 #[derive(Default)]
 struct State {
+    /// Set once no worker is left to ask.
+    is_closed: bool,
     /// The partition count that each writable topic is routed over.
     ready: BTreeMap<String, u32>,
     rejected: HashMap<String, (Rejection, Instant)>,
@@ -175,10 +177,21 @@ impl Topics {
 
     /// The next topics that records wait for, once anything is wanted or `wait` is over.
     pub(super) fn wanted(&self, wait: Duration) -> Vec<String> {
-        let is_idle = |state: &mut State| state.wanted.is_empty() && !state.limits.are_wanted();
+        let is_idle = |state: &mut State| {
+            state.wanted.is_empty() && !state.limits.are_wanted() && !state.is_closed
+        };
         let state = self.wait_while(self.state(), wait, is_idle);
         let next = state.wanted.iter().take(ROUND);
         next.map(|(topic, _)| topic.clone()).collect()
+    }
+
+    pub(super) fn close(&self) {
+        self.state().is_closed = true;
+        self.changed.notify_all();
+    }
+
+    fn is_closed(&self) -> bool {
+        self.state().is_closed
     }
 
     /// Takes the resolver's answer. After an error the topic goes to the back of the queue.

@@ -19,9 +19,7 @@ use crate::time::{Backoff, Throttle};
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// Records go on without a size limit after this.
 const LIMIT_WAIT: Duration = Duration::from_secs(1);
-/// How often the contracts are checked to be still on record.
-const CONTRACT_PERIOD: Duration = Duration::from_secs(2);
-/// How soon a stop is noticed.
+/// The shortest wait, which keeps the loop from spinning during a stop.
 const IDLE: Duration = Duration::from_millis(50);
 
 /// What a [`Resolver`] is given.
@@ -78,14 +76,16 @@ impl Resolver {
         Ok(resolver)
     }
 
-    /// Answers the workers until `is_needed` says otherwise. An error ends the run.
-    pub fn run(mut self, stop: &Stop, is_needed: impl Fn() -> bool) -> Result<(), Error> {
+    /// Answers the workers until they are gone, and looks at the contracts every `period`. An error
+    /// ends the run.
+    pub fn run(mut self, stop: &Stop, period: Duration) -> Result<(), Error> {
         let (mut backoff, mut warning) = (Backoff::default(), Throttle::default());
         // The workers' start comes first.
-        let mut contracts_due = Instant::now() + CONTRACT_PERIOD / 4;
+        let mut contracts_due = Instant::now() + period / 4;
         let mut has_checked_retention = false;
-        while is_needed() {
-            let wanted = self.parts.topics.wanted(IDLE);
+        while !self.parts.topics.is_closed() {
+            let wait = contracts_due.saturating_duration_since(Instant::now());
+            let wanted = self.parts.topics.wanted(wait.max(IDLE));
             self.describe(&self.parts.topics.wanted_limits());
             if !wanted.is_empty() {
                 if self.answer(&wanted)? {
@@ -108,7 +108,9 @@ impl Resolver {
                         }
                     }
                 }
-                contracts_due = Instant::now() + CONTRACT_PERIOD;
+            }
+            if is_due {
+                contracts_due = Instant::now() + period;
             }
         }
         Ok(())

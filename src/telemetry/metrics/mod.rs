@@ -132,7 +132,7 @@ impl Metrics {
             consumed: counter("lakekey_records_consumed_total", "Records read"),
             records: counters(
                 "lakekey_records_total",
-                "Records finished, by outcome",
+                "Records finished, which at rest add up to those read",
                 "outcome",
                 &["delivered", "dead_lettered", "dropped"],
             ),
@@ -156,7 +156,7 @@ impl Metrics {
             ),
             dropped: counters(
                 "lakekey_dropped_records_total",
-                "Records dropped on purpose",
+                "Null values, and change events with no row, that were dropped on purpose",
                 "reason",
                 &DropReason::ALL.map(DropReason::as_str),
             ),

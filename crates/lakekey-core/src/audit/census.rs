@@ -126,7 +126,7 @@ impl Census {
                     let faults = tally.bad_timestamps.entry(bad.reason).or_default();
                     faults.note(inputs, position, &bad.message, bad.fits.as_deref());
                 }
-                self.paths.note(keys, || inputs.describe(position));
+                self.paths.note(keys, 1, || inputs.describe(position));
                 let values = (self.key_values)
                     .get_or_insert_mut(Arc::as_ptr(schema), || KeyValues::new(&self.rules, schema))
                     .describe(datum);

@@ -4,6 +4,7 @@
 //! A key is kept as a 64-bit hash and 16 bytes about its first record. The chance that any two of
 //! ten million keys share a hash is 3 in a million.
 
+use std::collections::hash_map::Entry;
 use std::hash::{DefaultHasher, Hasher};
 
 use foldhash::HashMap;
@@ -51,9 +52,9 @@ struct First {
 }
 
 /// Unseeded, so that two audits of the same records sample the same keys.
-fn hash(text: &str) -> u64 {
+pub(super) fn hash(text: impl AsRef<[u8]>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    hasher.write(text.as_bytes());
+    hasher.write(text.as_ref());
     hasher.finish()
 }
 
@@ -145,12 +146,42 @@ impl KeyCensus {
         }
     }
 
+    /// Takes the hashes of keys that share a path and have no values, from `first` on. Returns the
+    /// places of those that it has seen before, which have yet to be given to [`Self::note`].
+    pub(super) fn note_new(&mut self, keys: &[u64], path: &str, first: Position) -> Vec<usize> {
+        let (path, values, mut known) = (path_hash(path), hash("") as u32, Vec::new());
+        // Nothing else is done here, so that the processor waits for several tables at once.
+        for (number, &key) in keys.iter().enumerate() {
+            if key.leading_zeros() < self.sample_bits {
+                continue;
+            }
+            match self.tables[(key % TABLES) as usize].entry(key) {
+                Entry::Occupied(_) => known.push(number),
+                Entry::Vacant(entry) => {
+                    let position = first.plus(number as u64);
+                    entry.insert(First {
+                        position,
+                        path,
+                        values,
+                    });
+                    self.count += 1;
+                }
+            }
+        }
+        self.keep_to_limit();
+        known
+    }
+
     fn count_new(&mut self, key: u64, values: &str) {
         if self.value_text_bytes < MAX_VALUE_TEXT_BYTES {
             self.value_text_bytes += values.len() + size_of::<(u64, Box<str>)>();
             self.values.insert(key, values.into());
         }
         self.count += 1;
+        self.keep_to_limit();
+    }
+
+    fn keep_to_limit(&mut self) {
         if self.count > self.limit {
             self.sample_bits += 1;
             // Built anew, since a table full of deleted entries would double instead of reusing them.

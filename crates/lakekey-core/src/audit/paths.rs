@@ -23,14 +23,15 @@ pub(super) struct PathCensus {
 }
 
 impl PathCensus {
-    pub(super) fn note(&mut self, keys: &Keys, position: impl Fn() -> String) {
+    /// Counts so many records with these keys' path, the first of which is at `position`.
+    pub(super) fn note(&mut self, keys: &Keys, count: u64, position: impl Fn() -> String) {
         let path = keys.partition_path.as_str();
-        self.records += 1;
+        self.records += count;
         if let Some(size) = self.sizes.get_mut(path) {
-            *size += 1;
+            *size += count;
         } else if self.sizes.len() < MAX_PATHS && self.text_bytes < MAX_PATH_TEXT_BYTES {
             self.text_bytes += path.len();
-            self.sizes.insert(path.into(), 1);
+            self.sizes.insert(path.into(), count);
         } else {
             self.overflowed = true;
         }
@@ -38,7 +39,7 @@ impl PathCensus {
             (keys.default_partition, &mut self.default_partition),
             (keys.slash_in_value, &mut self.slash_in_value),
         ] {
-            suspects.records += u64::from(applies);
+            suspects.records += count * u64::from(applies);
             if applies && suspects.examples.len() < EXAMPLES {
                 suspects.examples.push(Sighting {
                     position: position(),

@@ -14,6 +14,10 @@ impl Position {
         Self(self.0 & !MAX_NUMBER | number.min(MAX_NUMBER))
     }
 
+    pub(super) fn plus(self, count: u64) -> Self {
+        self.at((self.0 & MAX_NUMBER) + count)
+    }
+
     pub(super) fn shares_input_with(self, other: Self) -> bool {
         self.at(0) == other.at(0)
     }

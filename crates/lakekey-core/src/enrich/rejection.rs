@@ -6,28 +6,53 @@ use crate::table::hudi::{KeyError, KeyErrorKind};
 /// The closed set of reasons. Each is a metric label and the reason header of a dead letter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reason {
+    /// The value has no bytes.
     EmptyValue,
+    /// The value is not in the framing of `[registry] kind`, or does not inflate.
     BadFraming,
+    /// The registry has said throughout a grace that it has no such schema.
     UnknownSchema,
+    /// The schema is not Avro, cannot be parsed, or gives no keyed row.
     BadSchema,
+    /// The schema's rules encrypt a key or path field.
     EncryptedField,
+    /// The value is cut short, or does not fit its schema or the reader schema.
     DecodeError,
+    /// `unwrap` is `debezium`, and the record is no change event.
     NotAnEnvelope,
+    /// A delete lacks the values that its path is made of, and the index needs that path.
     IncompleteDelete,
+    /// The value is null, and `tombstones` is `dead-letter`.
     Tombstone,
+    /// The record key is null, empty or absent, which Hudi refuses.
     MissingKey,
+    /// A key or path field has a type whose text in Hudi lakekey does not reproduce.
     UnsupportedType,
+    /// Hudi or its writer would fail on a field's value.
     BadValue,
+    /// Hudi could not take the record key apart to find its bucket.
     BucketScan,
+    /// The key takes over 32 KiB, or the path over 4 KiB. Under Hudi 1.1 the limit is 125 bytes for
+    /// a path, and for a key in a record index, since more can make the metadata table unreadable;
+    /// `hoodie.metadata.enable=false` lifts it.
     TooLong,
     Timestamp(event_time::Reason),
+    /// A partition value is null, and `null_partition` is `dead-letter`.
     NullPartition,
+    /// An ordering field is null, or is not in the schema.
     NullOrdering,
+    /// An array holds a null, and `null_in_array` is `dead-letter`.
     NullInArray,
+    /// The path has a leading `/`, a `.` or `..` level, an empty level that a value made, a level
+    /// of over 255 bytes, a NUL, or a first level that holds `:` or is `.hoodie`.
     UnsafePath,
+    /// The output template names a topic that does not exist.
     MissingTopic,
+    /// The output template has reached `max_topics`.
     TooManyTopics,
+    /// The output topic refused the record, or is sure to refuse it for its size.
     RefusedByBroker,
+    /// A replay passed over the letter, since a delivered event for its row wins over it.
     Superseded,
 }
 

@@ -8,14 +8,19 @@ pub const BAD_TIMESTAMP_HEADER: &CStr = c"lakekey.bad_timestamp";
 /// Why a timestamp is bad. The set is closed, since each member is a metric label.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reason {
+    /// The time is null.
     Null,
-    /// The field is not in the record's schema.
+    /// The time's field is not in the record's schema.
     Missing,
+    /// The time is text that no input format matches.
     Unparseable,
+    /// The time has a type that the timestamp settings cannot take.
     WrongType,
-    /// Implausible, but plausible in another unit.
+    /// The time is implausible, but would be plausible in another unit.
     WrongUnit,
+    /// The time is before `[timestamps] earliest`.
     TooOld,
+    /// The time is further than `max_ahead` beyond the clock.
     Future,
 }
 

@@ -42,7 +42,7 @@ impl Column {
         self.bytes.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value<'_>) {
         let mut keep = |bytes: &[u8]| {
             self.bytes.extend_from_slice(bytes);
@@ -71,7 +71,7 @@ impl Column {
         self.cells.push(Cell::Whole(why));
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, row: usize) -> Field<'_> {
         let value = match &self.cells[row] {
             Cell::Whole(field) => return *field,
@@ -148,7 +148,7 @@ pub(crate) struct Row<'a> {
 }
 
 impl Fields for Row<'_> {
-    #[inline]
+    #[inline(always)]
     fn get(&self, slot: usize) -> Field<'_> {
         match self.rows.fields[self.columns[slot]].get(self.number) {
             Field::Found {
@@ -160,6 +160,7 @@ impl Fields for Row<'_> {
         }
     }
 
+    #[inline]
     fn column_type(&self, slot: usize) -> ColumnType {
         match self.rows.fields[self.columns[slot]].kind {
             ColumnType::Plain(Logical::TimestampMicros) if self.in_millis => {

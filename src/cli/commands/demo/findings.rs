@@ -1,4 +1,4 @@
-//! What the demo shows, read back from the output topic, the dead letters and the metrics.
+//! What the demo shows, read back from the three topics and the metrics.
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
@@ -10,7 +10,8 @@ use prometheus::Histogram;
 use prometheus::core::Metric;
 use tokio::runtime::Handle;
 
-use super::{DEAD_LETTERS, OUTPUT, OUTPUT_PARTITIONS};
+use super::tables::Table;
+use super::{DEAD_LETTERS, INPUT, OUTPUT, OUTPUT_PARTITIONS};
 use crate::cli::sample;
 use crate::error::Error;
 use crate::kafka::{Cluster, Record, Scan, Side};
@@ -26,6 +27,8 @@ pub(super) struct Findings {
     pub held_back: BTreeMap<String, HeldBack>,
     pub processing: Latency,
     pub end_to_end: Latency,
+    pub without: Table,
+    pub with: Table,
 }
 
 pub(super) struct Sample {
@@ -50,6 +53,8 @@ impl Findings {
             held_back: BTreeMap::new(),
             processing: Latency::of(&pipeline.metrics.processing),
             end_to_end: Latency::of(&pipeline.metrics.end_to_end),
+            without: Table::of_topic(INPUT, pipeline, &cluster, runtime)?,
+            with: Table::of_topic(OUTPUT, pipeline, &cluster, runtime)?,
         };
         let topics = [OUTPUT, DEAD_LETTERS].map(String::from);
         Scan::of_topics(&cluster, &topics, "demo-report")?.for_each(|record| {

@@ -2,6 +2,7 @@
 
 mod findings;
 mod report;
+mod tables;
 
 use std::io::{Write, stdout};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -33,6 +34,10 @@ const SEED: u64 = 1;
 const FAULT_SHARE: f64 = 0.02;
 /// Sent over a second and not all at once, so that the latency is a stream's and not a backlog's.
 const EVENTS: u32 = 2_000;
+/// The orders are those of two days in the past, so that their paths, and the partitions that those
+/// hash to, are the same whenever the demo runs.
+const FIRST_DAY_MS: i64 = 1_747_008_000_000;
+const DAYS_MS: i64 = 2 * 86_400_000;
 const FOLLOW_RATE: u32 = 200;
 /// Far more than any step needs. It only keeps a broken demo from hanging.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -120,6 +125,8 @@ fn show(args: &Args, pipeline: &Arc<Pipeline>, runtime: &Handle) -> Result<(), E
 
     spinner.set_message("Enriching orders");
     let has_failed = || pipeline.stop.is_requested();
+    let times = (1..=EVENTS).map(|n| FIRST_DAY_MS + DAYS_MS * i64::from(n) / i64::from(EVENTS + 1));
+    feed.times_ms = times.collect::<Vec<_>>().into_iter();
     feed.write(EVENTS.into(), Some(EVENTS.into()), has_failed)?;
     wait_for(pipeline, "the last record", || {
         finished(pipeline) == feed.sent

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use console::style;
-use lakekey_core::text::{grouped, printable};
+use lakekey_core::text::{counted, grouped, printable};
 
 use super::findings::{Findings, Latency, Totals};
+use super::tables::Day;
 use super::{DEAD_LETTERS, FOLLOW_RATE, INPUT, OUTPUT};
 use crate::cli::report::layout::wrap;
 
@@ -21,6 +22,7 @@ pub(super) fn render(findings: &Findings) -> String {
         routing(findings),
         held_back(findings),
         latency(findings),
+        tables(findings),
     ];
     sections.map(|lines| lines.join("\n") + "\n\n").concat()
 }
@@ -54,7 +56,7 @@ fn samples(findings: &Findings) -> Vec<String> {
         heading("Each record gets Hudi's record key and partition path as headers"),
         format!("  {}", style(columns).dim()),
     ];
-    lines.extend(findings.samples.iter().take(4).map(|sample| {
+    lines.extend(findings.samples.iter().take(3).map(|sample| {
         let order = &sample.order;
         format!(
             "  {:<9}{:<9}{:<15}→  {:<12}{:<16}{}",
@@ -135,6 +137,44 @@ fn latency(findings: &Findings) -> Vec<String> {
         line("from being read by lakekey", &findings.processing),
         line("from being sent by the shop", &findings.end_to_end),
     ]
+}
+
+fn tables(Findings { without, with, .. }: &Findings) -> Vec<String> {
+    let line = |label: &str, left: &str, right: &str| format!("  {label:<14}{left:<36}{right}");
+    let cell = |day: Option<&Day>| match day {
+        Some(day) => format!(
+            "{} in {}",
+            counted(day.rows, "row"),
+            counted(day.folders, "folder")
+        ),
+        None => "none".into(),
+    };
+    let mut lines = vec![
+        heading("The Hudi table that these orders make"),
+        style(line("folders", "without lakekey", "with lakekey"))
+            .dim()
+            .to_string(),
+    ];
+    let kept = with.days();
+    for (day, size) in without.days() {
+        let (label, left, right) = (format!("*/{day}"), cell(Some(&size)), cell(kept.get(day)));
+        lines.push(match without.wrong_days.contains(day) {
+            true => style(line(&label, &format!("{left}, misfiled"), &right))
+                .yellow()
+                .to_string(),
+            false => line(&label, &left, &right),
+        });
+    }
+    let fate = |fatal| match fatal {
+        0 => "runs to the end".into(),
+        _ => format!("fails until {} are removed", counted(fatal, "event")),
+    };
+    lines.push(line(
+        "the writer",
+        &fate(without.fatal_events),
+        &fate(with.fatal_events),
+    ));
+    lines
 }
 
 pub(super) fn next_steps() -> String {

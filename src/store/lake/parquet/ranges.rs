@@ -11,7 +11,7 @@ use crate::store::lake::ReadError;
 use crate::store::lake::objects::{Object, Objects};
 
 /// How much of a column one request fetches.
-const READ_AHEAD: u64 = 2 << 20;
+const READ_AHEAD: u64 = 1 << 20;
 
 pub(super) struct Remote {
     objects: Objects,

@@ -4,9 +4,10 @@ mod cause;
 mod findings;
 pub mod report;
 
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::keys::{KeyCensus, MAX_KEYS};
+use super::keys::{KeyCensus, MAX_KEYS, hash};
 use super::paths::PathCensus;
 use super::position::{Inputs, Position};
 use super::report::EXAMPLES;
@@ -94,34 +95,33 @@ impl TableAudit {
             .expect("these are the generator's own columns");
         let numbers = 0..rows.count();
         let mismatches: Vec<_> = numbers.map(|number| again.compare(rows, number)).collect();
-        let label = generator.one_field_label();
+        let hashes: Vec<_> = (0..rows.count())
+            .map(|n| hash(rows.record_keys.text(n)))
+            .collect();
+        let (label, first) = (generator.one_field_label(), file.at(before + 1));
 
-        let (census, mut stored) = (&mut *self.census(), Keys::default());
+        let census = &mut *self.census();
+        let path = |number| rows.partition_paths.text(number);
+        let mut start = 0;
+        for end in (1..=rows.count()).filter(|&n| n == rows.count() || path(n) != path(n - 1)) {
+            census.count(rows, start..end, &hashes, first);
+            start = end;
+        }
         for (number, mismatch) in mismatches.into_iter().enumerate() {
-            let position = file.at(before + number as u64 + 1);
-            stored.record_key.clear();
-            stored.partition_path.clear();
-            push_utf8(&mut stored.record_key, rows.record_keys.text(number));
-            push_utf8(
-                &mut stored.partition_path,
-                rows.partition_paths.text(number),
-            );
-            stored.default_partition = stored.partition_path.contains(DEFAULT_PARTITION);
-            census.count(&stored, position);
             if let Some((label, is_named)) = &label {
                 let is_named = match mismatch.key {
-                    true => stored.record_key.starts_with(label),
+                    true => rows.record_keys.text(number).starts_with(label.as_bytes()),
                     false => *is_named,
                 };
                 let form = &mut census.forms[usize::from(is_named)];
-                form.example
-                    .get_or_insert_with(|| stored.record_key.clone());
+                (form.example).get_or_insert_with(|| stored(rows, number).record_key);
                 form.rows += 1;
             }
             match mismatch.any() {
                 false => census.right.offer(rows, number),
                 true => {
                     census.wrong.offer(rows, number);
+                    let (stored, position) = (stored(rows, number), first.plus(number as u64));
                     census.count_mismatch(mismatch, &stored, position, || {
                         again.compare(rows, number);
                         (again.keys.clone(), again.error.take().map(|e| e.message))
@@ -179,12 +179,28 @@ impl TableAudit {
     }
 }
 
+/// The key and the path that Hudi gave a row.
+fn stored(rows: &Rows, number: usize) -> Keys {
+    let mut keys = Keys::default();
+    push_utf8(&mut keys.record_key, rows.record_keys.text(number));
+    push_utf8(&mut keys.partition_path, rows.partition_paths.text(number));
+    keys.default_partition = keys.partition_path.contains(DEFAULT_PARTITION);
+    keys
+}
+
 impl Census {
-    #[inline]
-    fn count(&mut self, stored: &Keys, position: Position) {
-        self.rows += 1;
-        (self.paths).note(stored, || self.inputs.describe(position));
-        (self.keys).note(stored, "", position, &self.paths, &self.inputs);
+    /// Counts a run of rows that share a path. `hashes` and `first` are those of all the rows.
+    fn count(&mut self, rows: &Rows, run: Range<usize>, hashes: &[u64], first: Position) {
+        let (keys, position) = (stored(rows, run.start), first.plus(run.start as u64));
+        self.rows += run.len() as u64;
+        (self.paths).note(&keys, run.len() as u64, || self.inputs.describe(position));
+        for number in (self.keys).note_new(&hashes[run.clone()], &keys.partition_path, position) {
+            let (keys, position) = (
+                stored(rows, run.start + number),
+                position.plus(number as u64),
+            );
+            (self.keys).note(&keys, "", position, &self.paths, &self.inputs);
+        }
     }
 
     fn count_mismatch(

@@ -144,6 +144,6 @@ fn unknown_class(class: &str) -> String {
     format!(
         "{CLASS} is {class:?}, which is none of Hudi's six key generators.{hint} lakekey runs no \
          Java: to use a generator of your own, port it to the KeyGenerator trait as \
-         docs/custom-generator.md and examples/custom_generator.rs show"
+         docs/how-to/custom-generator.md and examples/custom_generator.rs show"
     )
 }

@@ -185,7 +185,7 @@ fn one_field_is_bare(name: &str, setup: &mut Setup<'_>) -> Result<bool, String> 
     setup.warn(format!(
         "a Complex key of one field looks like {own:?} from this Hudi {} writer, but like {other:?} \
          from some other releases. Check _hoodie_record_key in the table before an upgrade, and if \
-         another release created it; see docs/choosing-keys.md",
+         another release created it; see docs/concepts/keys-and-paths.md",
         setup.release.name
     ));
     Ok(bare)

@@ -36,7 +36,11 @@ fn a_refusal_names_the_remedy() {
         ),
         (SIMPLE, "generator=SIMPLE; key=id,n", "Complex"),
         (SIMPLE, "key=", "surrogate_key = \"kafka-offset\""),
-        (SIMPLE, "class=com.acme.Keys", "docs/custom-generator.md"),
+        (
+            SIMPLE,
+            "class=com.acme.Keys",
+            "docs/how-to/custom-generator.md",
+        ),
         (
             SIMPLE,
             "class=SimpleKeyGenerator",

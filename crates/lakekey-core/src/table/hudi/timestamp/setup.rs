@@ -26,7 +26,7 @@ impl Timestamps {
         {
             return Err(format!(
                 "{PARSER_CLASS} is {class:?}, but lakekey knows only Hudi's own parser; \
-                 docs/custom-generator.md shows how to bring your own logic"
+                 docs/how-to/custom-generator.md shows how to bring your own logic"
             ));
         }
         let unit = read_unit(setup)?;

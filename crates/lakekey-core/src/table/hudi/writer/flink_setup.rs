@@ -144,7 +144,7 @@ impl Setup<'_> {
 fn uncertain(option: &str) -> String {
     format!(
         "what Flink makes of this {option} depends on the release and on write.operation, in a way \
-         that lakekey has not been able to check; see docs/writers.md"
+         that lakekey has not been able to check; see docs/how-to/writers.md"
     )
 }
 

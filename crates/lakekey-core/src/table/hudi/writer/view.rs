@@ -119,8 +119,11 @@ impl View {
             let mut slots = (0..self.wanted.len())
                 .filter(|slot| (self.wanted[*slot].role == Role::Key) == of_key);
             slots.try_for_each(|slot| {
-                self.see(slot, fields.column_type(slot), fields.get(slot))
-                    .map(drop)
+                let column = fields.column_type(slot);
+                match self.passes_on(column, &fields.get(slot)) {
+                    true => Ok(()),
+                    false => self.see(slot, column, fields.get(slot)).map(drop),
+                }
             })
         };
         let seen = &Seen { view: self, fields };
@@ -152,6 +155,21 @@ impl View {
             true => &self.of_rows,
             false => &self.of_avro,
         }
+    }
+
+    /// The commonest case of [`Self::see`], in which it changes nothing.
+    #[inline(always)]
+    fn passes_on(&self, column: ColumnType, field: &Field<'_>) -> bool {
+        self.route == Route::SparkAvro
+            && matches!(column, ColumnType::Plain(Logical::None))
+            && matches!(
+                field,
+                Field::Found {
+                    value: Value::String(_) | Value::Long(_),
+                    logical: Logical::None,
+                    shape: Shape::Plain
+                }
+            )
     }
 
     /// What the generator gets for a field, or why the writer has no key for it.
@@ -188,9 +206,13 @@ struct Seen<'a, F> {
 }
 
 impl<F: Fields> Fields for Seen<'_, F> {
+    #[inline(always)]
     fn get(&self, slot: usize) -> Field<'_> {
-        let field = self.fields.get(slot);
-        (self.view.see(slot, self.column_type(slot), field)).unwrap_or(field)
+        let (column, field) = (self.column_type(slot), self.fields.get(slot));
+        match self.view.passes_on(column, &field) {
+            true => field,
+            false => self.view.see(slot, column, field).unwrap_or(field),
+        }
     }
 
     fn column_type(&self, slot: usize) -> ColumnType {

@@ -1,4 +1,5 @@
 # A whole pipeline on one machine: `docker compose up --build`, then http://localhost:3000.
+# With `--profile hudi`, Spark also writes the orders into a Hudi table.
 # It has no authentication and keeps nothing after `docker compose down --volumes`.
 name: lakekey
 
@@ -11,7 +12,8 @@ x-lakekey: &lakekey
     REGISTRY_URL: http://registry:8081
     HTTP_LISTEN: 0.0.0.0:9464
   volumes:
-    - ./deploy/compose/lakekey.toml:/etc/lakekey/lakekey.toml:ro
+    - ./deploy/compose:/etc/lakekey:ro
+    - lake:/lake:ro
   read_only: true
   restart: on-failure
   depends_on:
@@ -59,7 +61,7 @@ services:
     image: *kafka-image
     environment:
       # name:partitions
-      TOPICS: orders:3 orders.keyed:6 orders.dlq:1
+      TOPICS: orders:3 orders.keyed:6 orders.dlq:1 orders.rows:6 orders.rows.dlq:1
     entrypoint:
       - bash
       - -ec
@@ -103,6 +105,38 @@ services:
       <<: *patience
       test: [CMD, /usr/local/bin/lakekey, health]
 
+  keyed:
+    <<: *lakekey
+    profiles: [hudi]
+    command: [run, -c, /etc/lakekey/keyed.toml]
+    stop_grace_period: 40s
+
+  spark:
+    image: apache/spark:3.5.7-scala2.12-java17-python3-ubuntu
+    profiles: [hudi]
+    # A new volume belongs to root.
+    user: root
+    command:
+      - /opt/spark/bin/spark-submit
+      - --master=local[2]
+      - --driver-memory=2g
+      - --packages=org.apache.hudi:hudi-spark3.5-bundle_2.12:1.1.1,org.apache.spark:spark-avro_2.12:3.5.7,org.apache.spark:spark-sql-kafka-0-10_2.12:3.5.7
+      - /job/hudi_sink.py
+      - --brokers=kafka:29092
+      - --registry=http://registry:8081
+      - --topic=orders.rows
+      - --config=/etc/lakekey/hudi.properties
+      - --table=/lake/orders
+      - --every=60
+    volumes:
+      - ./examples/spark:/job:ro
+      - ./deploy/compose:/etc/lakekey:ro
+      - lake:/lake
+    restart: on-failure
+    depends_on:
+      keyed:
+        condition: service_started
+
   prometheus:
     image: prom/prometheus:v3.14.0
     ports:
@@ -134,3 +168,6 @@ services:
     depends_on:
       prometheus:
         condition: service_healthy
+
+volumes:
+  lake:

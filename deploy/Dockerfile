@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t lakekey .
 
-FROM rust:1.95.0-bookworm AS build
+FROM rust:1.95.0-trixie AS build
 # librdkafka and OpenSSL also need C and C++ compilers, make and perl, which the image has.
 RUN apt-get update && apt-get install --yes --no-install-recommends cmake
 WORKDIR /src
@@ -10,7 +10,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     cargo build --release --locked --bin lakekey && strip -o lakekey target/release/lakekey
 
 # glibc, libgcc and CA certificates, with no shell. Time zones are compiled into the binary.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /src/lakekey /usr/local/bin/lakekey
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532

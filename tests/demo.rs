@@ -110,6 +110,13 @@ fn the_demo_accounts_for_every_order() {
         good
     );
 
+    let counts = || partitions.iter().map(|[count]| number(count));
+    assert!(
+        2 * counts().max().unwrap() < 3 * counts().min().unwrap(),
+        "{}",
+        *REPORT
+    );
+
     let reasons = rows(r"^ +(\d+)  ([a-z_]+) ", &REPORT);
     assert_eq!(
         reasons.iter().map(|[count, _]| number(count)).sum::<i64>(),
@@ -119,10 +126,41 @@ fn the_demo_accounts_for_every_order() {
     assert_eq!(rows::<1>(r"mean ([\d,]+) ms", &REPORT).len(), 2);
 }
 
+/// `tools/dev tables --source demo` holds the same figures against Hudi itself.
+#[test]
+fn the_demo_ends_with_a_table_that_lacks_only_what_was_held_back() {
+    let [bad] = rows(r", (\S+) to orders.dlq", &REPORT)[0].map(number);
+    let [fatal] = rows(
+        r"fails until (\d+) events are removed +runs to the end",
+        &REPORT,
+    )[0];
+    let misfiled = rows(r"^  \*/(\S+) +(\d+) rows? in .*, misfiled +none$", &REPORT);
+    assert_eq!(
+        [misfiled[0][0], misfiled[1][0]],
+        ["1970/01/01", "1970/01/21"]
+    );
+    let misfiled_rows: i64 = misfiled.iter().map(|[_, count]| number(count)).sum();
+    assert_eq!(misfiled_rows + number(fatal), bad);
+    for [without, with] in rows(r"^  \*/\S+ +(\d.* folders?)  +(\d.*)$", &REPORT) {
+        assert_eq!(without, with);
+    }
+}
+
+#[test]
+fn the_readme_quotes_the_demo_as_it_is() {
+    let readme = include_str!("../README.md");
+    let [quoted] = rows(r"(?s)```text\n(.*?)```", readme)[0];
+    assert!(
+        quoted.lines().all(|line| REPORT.contains(line)),
+        "{}",
+        *REPORT
+    );
+}
+
 #[test]
 fn the_demo_is_plain_text_in_a_pipe_and_fits_a_screen() {
     assert!(!REPORT.contains('\u{1b}'));
-    assert!(REPORT.lines().count() <= 40, "{}", *REPORT);
+    assert!(REPORT.lines().count() <= 50, "{}", *REPORT);
     for line in REPORT.lines() {
         assert!(
             line.chars().count() <= 80 && !line.ends_with(' '),

@@ -15,15 +15,23 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const BINARY: &str = env!("CARGO_BIN_EXE_lakekey");
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(Path::new(ROOT).join("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    (docs.chain([Path::new(ROOT).join("README.md")]))
+    let folders = [
+        ".",
+        "docs",
+        "docs/concepts",
+        "docs/how-to",
+        "docs/reference",
+        "examples",
+    ];
+    let files = (folders.into_iter())
+        .flat_map(|folder| fs::read_dir(Path::new(ROOT).join(folder)).unwrap());
+    (files.map(|entry| entry.unwrap().path()))
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
         .collect()
 }
 
+/// The tutorial's have a test of their own, in tests/stack.
 fn blocks(language: &str) -> Vec<String> {
     let block = Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
     let of_page = |text: &str| {
@@ -32,7 +40,10 @@ fn blocks(language: &str) -> Vec<String> {
             .map(|found| found[1].to_owned())
             .collect::<Vec<_>>()
     };
-    let blocks: Vec<_> = pages().iter().flat_map(|(_, text)| of_page(text)).collect();
+    let pages = pages()
+        .into_iter()
+        .filter(|(path, _)| !path.ends_with("tutorial.md"));
+    let blocks: Vec<_> = pages.flat_map(|(_, text)| of_page(&text)).collect();
     assert!(!blocks.is_empty());
     blocks
 }
@@ -42,26 +53,8 @@ fn blocks(language: &str) -> Vec<String> {
 fn every_configuration_passes_the_offline_check() {
     let example: toml::Table = include_str!("../examples/orders.toml").parse().unwrap();
     let folder = tempfile::tempdir().unwrap();
-    // Relative paths in a block start at docs/.
-    std::os::unix::fs::symlink(
-        Path::new(ROOT).join("examples"),
-        folder.path().join("examples"),
-    )
-    .unwrap();
-    fs::create_dir(folder.path().join("docs")).unwrap();
-    let path = folder.path().join("docs/orders.toml");
-    let table = format!("{ROOT}/tests/hudi/data/tables/1.1.1/custom");
-    fs::copy(
-        format!("{table}/writer.properties"),
-        path.with_extension("properties"),
-    )
-    .unwrap();
+    let path = folder.path().join("orders.toml");
     for block in [vec![String::new()], blocks("toml")].concat() {
-        // The custom generator's own test runs its settings, in the program that has it.
-        if block.contains("com.example") {
-            continue;
-        }
-        let block = block.replace("/lake/orders", &format!("{table}/hoodie.properties"));
         let mut config = example.clone();
         if block.contains("[hudi.options]") || block.contains("properties =") {
             config["hudi"].as_table_mut().unwrap().remove("options");
@@ -81,6 +74,27 @@ fn every_configuration_passes_the_offline_check() {
             String::from_utf8_lossy(&output.stdout)
         );
     }
+}
+
+#[test]
+fn the_manual_stays_short_and_its_index_has_every_page() {
+    let (docs, mut words) = (Path::new(ROOT).join("docs"), 0);
+    let index = fs::read_to_string(docs.join("README.md")).unwrap();
+    for (path, text) in pages() {
+        if let Some(name) = path.strip_prefix(&docs).ok().and_then(Path::to_str) {
+            assert!(
+                name == "README.md" || index.contains(&format!("({name})")),
+                "{name}"
+            );
+            words += text
+                .split("<!-- Generated")
+                .next()
+                .unwrap()
+                .split_whitespace()
+                .count();
+        }
+    }
+    assert!(words < 18_000, "{words} words");
 }
 
 #[test]
@@ -118,9 +132,23 @@ fn every_relative_link_leads_to_a_file_and_a_heading() {
 fn workplace(stage: &Stage) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
-    let config = fs::read(stage.config("")).unwrap();
+    // A table with no commit yet.
+    let table = folder.path().join("lake");
+    let stored = format!("{ROOT}/tests/hudi/data/tables/1.1.1/custom/hoodie.properties");
+    let stored = fs::read_to_string(stored)
+        .unwrap()
+        .replace("event_ms", "at");
+    fs::create_dir_all(table.join(".hoodie")).unwrap();
+    write(
+        "lake/.hoodie/hoodie.properties",
+        stored
+            .replace("hoodie.table.ordering.fields=seq", "")
+            .as_bytes(),
+    );
+    let config = fs::read(stage.config(&format!("hudi.table = {table:?}"))).unwrap();
     write("orders.toml", &config);
-    write("lakekey.toml", &config);
+    fs::create_dir(folder.path().join("tables")).unwrap();
+    write("tables/orders.toml", &config);
     fs::create_dir_all(folder.path().join("deploy/compose")).unwrap();
     write("deploy/compose/lakekey.toml", &config);
     stage.registry.accept(&stage.name("in-value"), 2);
@@ -163,19 +191,21 @@ fn every_command_runs() {
     );
     let is_ours = Regex::new(r"(^|\| )lakekey ").unwrap();
     let script = blocks("sh").concat();
-    let lines: std::collections::BTreeSet<_> = script
+    let lines = script
         .lines()
-        .filter(|line| is_ours.is_match(line))
-        .collect();
+        .map(str::trim)
+        .filter(|line| is_ours.is_match(line));
+    let mut lines: Vec<_> = lines.collect();
+    // An audit needs the file that `init` makes.
+    lines.sort_by_key(|line| (!line.ends_with("> audit.toml"), *line));
+    lines.dedup();
     assert!(lines.len() > 10);
     for line in lines {
-        // The two servers would run for ever.
         let line = (line.replace("lakekey run ", "lakekey run --until-end "))
-            .replace(
-                "lakekey sample-registry",
-                "timeout --preserve-status 5 lakekey sample-registry",
-            )
-            .replace(":8081", ":0");
+            .replace("s3://lake/orders", "lake")
+            .replace("--topic orders", &format!("--topic {}", stage.name("in")))
+            .replace("kafka:9092", &stage.brokers)
+            .replace("http://registry:8081 > orders.toml", &stage.registry.url);
         let mut shell = Command::new("sh");
         let output = shell
             .args(["-c", &line])

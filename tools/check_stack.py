@@ -1,11 +1,12 @@
-"""Checks docker-compose.yml, deploy/, dashboards/ and .github/ without a container engine.
+"""Checks docker-compose.yml, deploy/, dashboards/, .github/ and the tutorial, with no containers.
 
 Other arguments go to pytest:
 
   tools/dev check-stack -k 'not image'     (leaves out the release build)
 
 Programs that are not on PATH are unpacked into the cache, and nothing is installed elsewhere:
-Prometheus with apt-get download, the others with micromamba. LAKEKEY_BIN names a built binary.
+Prometheus with apt-get download, the others with micromamba. Grafana's types come through npm.
+LAKEKEY_BIN names a built binary.
 """
 
 import argparse

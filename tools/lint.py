@@ -7,11 +7,10 @@ import sys
 from tools.product import ROOT
 
 _FUZZ = "--manifest-path fuzz/.package/Cargo.toml"
+_EXAMPLES = "examples/flink/run examples/iceberg/run examples/spark/run examples/spark/write"
 _CHECKS = {
     "python": ["ruff check .", "ruff format --check .", "mypy"],
-    "shell": [
-        "shellcheck .ci/run tools/dev examples/flink/run examples/iceberg/run examples/spark/run"
-    ],
+    "shell": [f"shellcheck .ci/run tools/dev {_EXAMPLES}"],
     "go": ["go -C tools/bench/franz vet", "gofmt -d tools/bench/franz"],
     "rust": [
         "cargo fmt --all --check",

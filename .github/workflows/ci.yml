@@ -25,6 +25,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: tools/bench/franz/go.mod
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95.0 --profile minimal -c clippy,rustfmt && rustup default 1.95.0
       - uses: Swatinem/rust-cache@v2

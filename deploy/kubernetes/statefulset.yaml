@@ -64,7 +64,7 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 3
             failureThreshold: 6
-          # For one worker at a third of its top speed; see Sizing in docs/performance.md. There
+          # For one worker at a third of its top speed; see Sizing in docs/reference/performance.md. There
           # is no CPU limit, because throttling delays heartbeats and commits.
           resources:
             requests: {cpu: 500m, memory: 256Mi}

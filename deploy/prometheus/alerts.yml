@@ -1,4 +1,4 @@
-# One job is one pipeline. Only LakekeyInstanceDown depends on the job's name.
+# The two rules about a process find it by a job whose name starts with lakekey.
 groups:
   - name: lakekey
     rules:
@@ -9,49 +9,85 @@ groups:
           severity: critical
         annotations:
           summary: 'Prometheus cannot scrape {{ or $labels.instance "any lakekey instance" }}.'
-          runbook: docs/runbook.md#lakekeyinstancedown
+          runbook: docs/how-to/alerts.md#lakekeyinstancedown
+
+      - alert: LakekeyRestarting
+        expr: changes(process_start_time_seconds{job=~"lakekey.*"}[30m]) > 2
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has restarted {{ $value }} times in 30 minutes."
+          runbook: docs/how-to/alerts.md#lakekeyrestarting
+
+      - alert: LakekeyPipelineStopped
+        expr: lakekey_failed == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.pipeline }} on {{ $labels.instance }} has stopped for an error."
+          runbook: docs/how-to/alerts.md#lakekeypipelinestopped
 
       # A lag of 1 can be a transaction marker, which is never delivered.
       - alert: LakekeyStalled
         expr: |
-          max by (job, instance) (lakekey_consumer_lag_records) > 1
-          and sum by (job, instance) (rate(lakekey_records_total[2m])) == 0
+          max by (job, pipeline, instance) (lakekey_consumer_lag_records) > 1
+          and sum by (job, pipeline, instance) (rate(lakekey_records_total[2m])) == 0
         for: 5m
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.instance }} has records waiting and finishes none."
-          runbook: docs/runbook.md#lakekeystalled
+          summary: "{{ $labels.pipeline }} on {{ $labels.instance }} has records waiting and finishes none."
+          runbook: docs/how-to/alerts.md#lakekeystalled
 
       - alert: LakekeyLagGrowing
         expr: |
-          sum by (job) (lakekey_consumer_lag_records)
-          - sum by (job) (lakekey_consumer_lag_records offset 10m) > 1000
+          sum by (job, pipeline) (lakekey_consumer_lag_records)
+          - sum by (job, pipeline) (lakekey_consumer_lag_records offset 10m) > 1000
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.job }} fell {{ $value | humanize }} records further behind in 10 minutes."
-          runbook: docs/runbook.md#lakekeylaggrowing
+          summary: "{{ $labels.pipeline }} fell {{ $value | humanize }} records further behind in 10 minutes."
+          runbook: docs/how-to/alerts.md#lakekeylaggrowing
+
+      # Lag that stands, at more than a minute's work, although it may not grow.
+      - alert: LakekeyLagHigh
+        expr: |
+          sum by (job, pipeline) (lakekey_consumer_lag_records) > 1000
+          and sum by (job, pipeline) (lakekey_consumer_lag_records)
+          > 60 * sum by (job, pipeline) (rate(lakekey_records_total[5m]))
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.pipeline }} has stayed {{ $value | humanize }} records behind."
+          runbook: docs/how-to/alerts.md#lakekeylaghigh
 
       - alert: LakekeyBadTimestamps
         expr: |
-          sum by (job) (rate(lakekey_bad_timestamps_total[5m]))
-          / sum by (job) (rate(lakekey_records_consumed_total[5m])) > 0.01
+          sum by (job, pipeline) (rate(lakekey_bad_timestamps_total[5m]))
+          / sum by (job, pipeline) (rate(lakekey_records_consumed_total[5m])) > 0.01
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the records of {{ $labels.job }} have a bad timestamp."
-          runbook: docs/runbook.md#lakekeybadtimestamps
+          summary: "{{ $value | humanizePercentage }} of the records of {{ $labels.pipeline }} have a bad timestamp."
+          runbook: docs/how-to/alerts.md#lakekeybadtimestamps
 
+      # increase() misses what a new process counted before its first scrape. A process is new by its
+      # start time, since a restarted pod may keep its name and reach its old count.
       - alert: LakekeyDeadLetters
-        expr: sum by (job) (increase(lakekey_records_total{outcome="dead_lettered"}[15m])) > 0
+        expr: |
+          sum by (job, pipeline) (increase(lakekey_records_total{outcome="dead_lettered"}[15m])) > 0
+          or sum by (job, pipeline) (
+            lakekey_records_total{outcome="dead_lettered"}
+            and on (job, instance) time() - process_start_time_seconds < 900
+          ) > 0
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.job }} wrote dead letters in the last 15 minutes."
-          runbook: docs/runbook.md#lakekeydeadletters
+          summary: "{{ $labels.pipeline }} wrote dead letters in the last 15 minutes."
+          runbook: docs/how-to/alerts.md#lakekeydeadletters
 
       - alert: LakekeyRegistryDown
         expr: lakekey_outage{cause="registry"} == 1
@@ -59,8 +95,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.instance }} cannot fetch a schema, and is waiting."
-          runbook: docs/runbook.md#lakekeyregistrydown
+          summary: "{{ $labels.pipeline }} on {{ $labels.instance }} cannot fetch a schema, and is waiting."
+          runbook: docs/how-to/alerts.md#lakekeyregistrydown
 
       - alert: LakekeyKafkaDown
         expr: lakekey_outage{cause=~"broker|credentials"} == 1
@@ -68,21 +104,30 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.instance }} cannot use Kafka (cause: {{ $labels.cause }})."
-          runbook: docs/runbook.md#lakekeykafkadown
+          summary: "{{ $labels.pipeline }} on {{ $labels.instance }} cannot use Kafka (cause: {{ $labels.cause }})."
+          runbook: docs/how-to/alerts.md#lakekeykafkadown
+
+      - alert: LakekeyStoreDown
+        expr: lakekey_outage{cause="store"} == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.pipeline }} on {{ $labels.instance }} cannot read its table's files, and has not started."
+          runbook: docs/how-to/alerts.md#lakekeystoredown
 
       # The second condition keeps a trickle, where skew is chance and harmless, from alerting.
       - alert: LakekeyOutputSkew
         expr: |
-          max by (job) (sum by (job, partition) (rate(lakekey_output_records_total[10m])))
-          / avg by (job) (sum by (job, partition) (rate(lakekey_output_records_total[10m]))) > 3
-          and sum by (job) (rate(lakekey_output_records_total[10m])) > 100
+          max by (job, pipeline) (sum by (job, pipeline, partition) (rate(lakekey_output_records_total[10m])))
+          / avg by (job, pipeline) (sum by (job, pipeline, partition) (rate(lakekey_output_records_total[10m]))) > 3
+          and sum by (job, pipeline) (rate(lakekey_output_records_total[10m])) > 100
         for: 30m
         labels:
           severity: warning
         annotations:
-          summary: "The busiest output partition of {{ $labels.job }} takes {{ $value | humanize }} times the mean."
-          runbook: docs/runbook.md#lakekeyoutputskew
+          summary: "The busiest output partition of {{ $labels.pipeline }} takes {{ $value | humanize }} times the mean."
+          runbook: docs/how-to/alerts.md#lakekeyoutputskew
 
       # Offsets are mostly found lost at start, before any scrape, where increase() sees no rise.
       - alert: LakekeyLostOffsets
@@ -92,5 +137,5 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "Input records were deleted before {{ $labels.instance }} read them."
-          runbook: docs/runbook.md#lakekeylostoffsets
+          summary: "Input records were deleted before {{ $labels.pipeline }} on {{ $labels.instance }} read them."
+          runbook: docs/how-to/alerts.md#lakekeylostoffsets

@@ -39,21 +39,23 @@ def read(spark: SparkSession, brokers: str, topic: str, batch_size: int | None =
     )
 
 
-def write(records: DataFrame, registry: str, table: str, options: Mapping[str, str]) -> None:
-    """Writes all that the topic holds, one Hudi commit for each batch, and returns.
+def write(
+    records: DataFrame, registry: str, table: str, options: Mapping[str, str], every: int | None
+) -> None:
+    """Makes a Hudi commit of each batch, every so many seconds or else until the topic's end.
 
-    Remove the trigger to keep running. A batch can be written twice after a crash, which an
-    upsert absorbs and an insert does not.
+    A batch can be written twice after a crash, which an upsert absorbs and an insert does not.
     """
 
     def commit(batch: DataFrame, _number: int) -> None:
         if rows := decode(batch, registry):
             rows.write.format("hudi").options(**options).mode("append").save(table)
 
+    trigger = {"processingTime": f"{every} seconds"} if every else {"availableNow": True}
     query = (
         records.writeStream.foreachBatch(commit)
         .option("checkpointLocation", f"{table}.checkpoint")
-        .trigger(availableNow=True)
+        .trigger(**trigger)
         .start()
     )
     query.awaitTermination()
@@ -103,6 +105,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--registry", required=True, metavar="URL")
     parser.add_argument("--table", required=True, metavar="PATH")
     parser.add_argument("--batch-size", type=int, metavar="N", help="records in one commit")
+    parser.add_argument("--every", type=int, metavar="SECONDS", help="keep running, at this pace")
     parser.add_argument("--config", metavar="FILE", help="what `lakekey writer-config` printed")
     parser.add_argument("--from-headers", action="store_true", help="take keys from the headers")
     parser.add_argument("options", nargs="*", metavar="NAME=VALUE", help="Hudi's write options")
@@ -117,7 +120,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if args.config:
         options |= load_properties(spark, args.config)
     records = read(spark, args.brokers, args.topic, args.batch_size)
-    write(records, args.registry, args.table, options)
+    write(records, args.registry, args.table, options, args.every)
 
 
 if __name__ == "__main__":

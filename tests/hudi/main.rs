@@ -150,7 +150,7 @@ fn the_example_generator_runs_the_whole_program() {
         (example, "example.shards"),
         (
             env!("CARGO_BIN_EXE_lakekey").as_ref(),
-            "docs/custom-generator.md",
+            "docs/how-to/custom-generator.md",
         ),
     ] {
         let output = keys(program, hudi, &schema, &records);

@@ -13,8 +13,9 @@ use serde_json::Value;
 
 const DASHBOARD: &str = include_str!("../../dashboards/lakekey.json");
 const ALERTS: &str = include_str!("../../deploy/prometheus/alerts.yml");
-const RUNBOOK: &str = include_str!("../../docs/runbook.md");
-const MONITORING: &str = include_str!("../../docs/monitoring.md");
+const RUNBOOK: &str = include_str!("../../docs/how-to/alerts.md");
+const MONITORING: &str = include_str!("../../docs/reference/metrics.md");
+const REASONS: &str = include_str!("../../docs/reference/reasons.md");
 
 /// One scrape of a working pipeline.
 static EXPORTED: LazyLock<String> = LazyLock::new(|| {
@@ -77,7 +78,7 @@ fn assert_names_only_exported_series(queries: &str) {
             let label = &matcher[1];
             for value in matcher[2]
                 .split('|')
-                .filter(|_| !["job", "instance"].contains(&label))
+                .filter(|_| !["job", "instance", "pipeline"].contains(&label))
             {
                 assert!(
                     pairs.contains(&format!("{label}=\"{value}\"")),
@@ -128,7 +129,9 @@ fn the_manual_lists_every_metric_and_every_reason() {
     assert_eq!(captures(r"(?m)^\| `(lakekey_\w+)`", MONITORING), exported);
     for value in captures(r#"(?:reason|outcome|kind|cause|event)="(\w+)""#, &EXPORTED) {
         assert!(
-            MONITORING.contains(&format!("`{value}`")),
+            [MONITORING, REASONS]
+                .concat()
+                .contains(&format!("`{value}`")),
             "{value} is not explained"
         );
     }
@@ -154,6 +157,8 @@ fn every_panel_has_a_unit_and_a_description_and_obeys_the_variables() {
             let scoped = query
                 .matches(r#"{job="$job", instance=~"$instance""#)
                 .count();
+            let by_pipeline = query.matches(r#"pipeline=~"$pipeline""#).count();
+            assert_eq!(by_pipeline, query.matches("lakekey_").count(), "{title}");
             assert!(scoped > 0 && scoped == selectors, "{title}: {query}");
         }
     }
@@ -175,7 +180,7 @@ fn each_alert_links_to_its_own_runbook_entry() {
     assert_eq!(captures(r"(?m)^## (\w+)$", RUNBOOK), alerts);
     for rule in ALERTS.split("- alert: ").skip(1) {
         let name = rule.lines().next().unwrap();
-        let link = format!("runbook: docs/runbook.md#{}\n", name.to_lowercase());
+        let link = format!("runbook: docs/how-to/alerts.md#{}\n", name.to_lowercase());
         assert!(rule.contains(&link), "{name}");
     }
 }

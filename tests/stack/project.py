@@ -45,12 +45,16 @@ def dashboard() -> Document:
 @cache
 def services() -> Document:
     """The compose file's services, with anchors and short forms expanded."""
-    return dict(json.loads(run("docker-compose", "config", "--format", "json"))["services"])
+    return dict(
+        json.loads(run("docker-compose", "--profile=hudi", "config", "--format", "json"))[
+            "services"
+        ]
+    )
 
 
 def on_host(service: str, path: str) -> str:
     """Where a path inside a service's container is mounted from. Other text stays as it is."""
     for mount in services()[service].get("volumes", []):
-        if Path(path).is_relative_to(mount["target"]):
+        if mount["type"] == "bind" and Path(path).is_relative_to(mount["target"]):
             return str(mount["source"] / Path(path).relative_to(mount["target"]))
     return path

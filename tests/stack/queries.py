@@ -12,7 +12,13 @@ from urllib.request import urlopen
 from tests.stack.project import Document, dashboard, load_yaml
 
 # What Grafana would put in, with the dashboard just opened.
-VARIABLES = {"$job": "lakekey", "$instance": ".*", "$__rate_interval": "20s", "$__range": "15m"}
+VARIABLES = {
+    "$job": "lakekey",
+    "$instance": ".*",
+    "$pipeline": ".*",
+    "$__rate_interval": "20s",
+    "$__range": "15m",
+}
 
 
 def dashboard_queries() -> dict[str, str]:

@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from tests.stack.project import ROOT, dashboard, load_yaml, on_host, run, services
+from tests.stack.project import ROOT, dashboard, lakekey, load_yaml, on_host, run, services
 
 
 def test_compose_pins_images_and_publishes_on_loopback_only() -> None:
@@ -16,7 +16,7 @@ def test_compose_pins_images_and_publishes_on_loopback_only() -> None:
         for port in service.get("ports", []):
             assert port.get("host_ip") == "127.0.0.1", name
         for mount in service.get("volumes", []):
-            assert Path(mount["source"]).exists(), name
+            assert mount["type"] == "volume" or Path(mount["source"]).exists(), name
 
 
 def test_every_service_that_is_awaited_or_published_has_a_health_check() -> None:
@@ -45,10 +45,25 @@ def test_the_topics_service_creates_the_topics_that_lakekey_uses() -> None:
     script = script.replace("$$", "$").replace("/opt/kafka/bin/kafka-topics.sh", "echo")
     calls = [c.split() for c in run(*shell, script, env=service["environment"]).splitlines()]
     created = {call[call.index("--topic") + 1]: int(call[-1]) for call in calls}
-    config = tomllib.loads((ROOT / "deploy/compose/lakekey.toml").read_text())
-    used = {*config["input"]["topics"], config["output"]["topic"], config["dead_letter"]["topic"]}
+    config, keyed = (
+        tomllib.loads((ROOT / f"deploy/compose/{name}.toml").read_text())
+        for name in ("lakekey", "keyed")
+    )
+    used = {file[table]["topic"] for file in (config, keyed) for table in ("output", "dead_letter")}
+    used |= {*config["input"]["topics"]}
     assert created.keys() == used
     assert created[config["output"]["topic"]] > 1
+
+
+def test_spark_gets_what_writer_config_prints_and_the_examples_own_jars() -> None:
+    printed = run(lakekey(), "writer-config", "-c", "deploy/compose/keyed.toml")
+    assert (ROOT / "deploy/compose/hudi.properties").read_text() == printed
+    (packages,) = (word for word in services()["spark"]["command"] if "--packages" in word)
+    pom = (ROOT / "examples/spark/pom.xml").read_text()
+    for package in packages.split(","):
+        _, artifact, version = package.split(":")
+        assert f">{artifact}<" in pom
+        assert f".version>{version}<" in pom
 
 
 def test_grafana_is_provisioned_with_the_dashboard_and_its_data_source() -> None:

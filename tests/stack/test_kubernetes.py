@@ -40,7 +40,7 @@ def config_text() -> str:
 def test_lakekey_accepts_the_configuration_given_the_documented_secret(
     guarantee: str, tmp_path: Path
 ) -> None:
-    manual = (ROOT / "docs/deployment.md").read_text()
+    manual = (ROOT / "docs/how-to/deploy.md").read_text()
     (source,) = container()["envFrom"]
     assert f"create secret generic {source['secretRef']['name']}" in manual
     variables = dict.fromkeys(re.findall(r"--from-literal=(\w+)=", manual), "secret")

@@ -3,6 +3,7 @@
 Kafka and Prometheus are real; the registry is lakekey's stand-in.
 """
 
+import json
 import os
 import shutil
 import socket
@@ -30,6 +31,8 @@ from tools.kafka.topics import Topics
 class Stack:
     prometheus: str
     enricher: str
+    # The variables that lead a service to the others.
+    addresses: dict[str, str]
 
 
 def free_address() -> str:
@@ -96,7 +99,7 @@ def stack(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Stack]:
             arguments = [on_host(name, argument) for argument in services()[name]["command"]]
             running.enter_context(process(lakekey(), *arguments, env=addresses))
         running.enter_context(process(*prometheus_command(scratch / "etc", enricher, prometheus)))
-        yield Stack(f"http://{prometheus}", f"http://{enricher}")
+        yield Stack(f"http://{prometheus}", f"http://{enricher}", addresses)
 
 
 def test_every_dashboard_query_returns_data(stack: Stack) -> None:
@@ -136,3 +139,27 @@ def test_the_containers_health_check_passes(stack: Stack) -> None:
     wait_for_data(stack.prometheus, {"ready": "lakekey_ready == 1"})
     _, _, *arguments = services()["lakekey"]["healthcheck"]["test"]
     run(lakekey(), *arguments, "--url", f"{stack.enricher}/readyz")
+
+
+def test_the_hudi_profile_ends_in_a_table_with_lakekeys_keys(stack: Stack, tmp_path: Path) -> None:
+    keyed = [on_host("keyed", argument) for argument in services()["keyed"]["command"]]
+    run(lakekey(), *keyed, "--until-end", env=stack.addresses | {"HTTP_LISTEN": "127.0.0.1:0"})
+    command = services()["spark"]["command"]
+    flags = dict(word.split("=", 1) for word in command[command.index("/job/hudi_sink.py") + 1 :])
+    assert flags["--brokers"] == services()["keyed"]["environment"]["KAFKA_BROKERS"]
+    assert flags["--registry"] == services()["keyed"]["environment"]["REGISTRY_URL"]
+    # Without a pace, the job ends.
+    del flags["--every"]
+    flags |= {
+        "--brokers": stack.addresses["KAFKA_BROKERS"],
+        "--registry": stack.addresses["REGISTRY_URL"],
+        "--config": on_host("spark", flags["--config"]),
+        "--table": str(tmp_path / "orders"),
+    }
+    run("examples/spark/write", *(f"{name}={value}" for name, value in flags.items()))
+    printed = run(
+        lakekey(), "audit", "--table", "--json", *keyed[1:], env={"TABLE": flags["--table"]}
+    )
+    report = json.loads(printed)
+    assert report["rows"] > 100
+    assert report["findings"] == []

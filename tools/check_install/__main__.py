@@ -1,5 +1,6 @@
 """Installs lakekey in each way that a user can, and runs what was installed.
 
+  archive    as `tools/dev release` packs it, unpacked outside the checkout
   crates     from the unpacked output of `cargo package`; nothing is uploaded
   git        from a file:// URL, of a repository made of the working tree
   generator  the first release's example generator, as a crate outside the checkout
@@ -15,12 +16,13 @@ import shutil
 import sys
 import time
 
-from tools.check_install import crates, generator, sources
+from tools.check_install import archive, crates, generator, sources
 from tools.kafka.maven import ToolError, cache_dir
 from tools.product import ROOT
 
 # The checkout comes last, so that the binary left in the target folder is its own.
 _WAYS = {
+    "archive": archive.check,
     "crates": crates.check,
     "git": sources.check_git,
     "generator": generator.check,

@@ -38,7 +38,7 @@ def alert_queries() -> dict[str, str]:
     queries = {}
     for group in load_yaml("deploy/prometheus/alerts.yml")["groups"]:
         for rule in group["rules"]:
-            unfiltered = re.sub(r" (>|<|==) ", r" \1 bool ", rule["expr"])
+            unfiltered = re.sub(r"\s(>|<|==)\s", r" \1 bool ", rule["expr"])
             queries[f"alert {rule['alert']}"] = re.sub(r"offset \w+", "offset 5s", unfiltered)
     return queries
 

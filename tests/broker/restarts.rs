@@ -101,7 +101,8 @@ fn nothing_repeats_after_a_stop_in_the_midst_of_refusals() {
     }
     stage.produce("in", &events);
     for _ in 0..2 {
-        let lakekey = stage.start("run", "");
+        // Under this codec only the broker can tell what is too large.
+        let lakekey = stage.start("run", "output.kafka.'compression.type' = 'snappy'");
         let refused = "rejected_records_total{reason=\"refused_by_broker\"}";
         wait_until("some are refused", || lakekey.metric(refused) >= Some(1.0));
         lakekey.stop().expect(0, &["everything committed"]);

@@ -92,13 +92,12 @@ impl ContractKeeper {
                 claims.push(contract.clone());
             }
         }
-        if !claims.is_empty() && self.writer.is_none() {
-            self.writer = Some(Writer::new(self.cluster.settings(), &self.topic)?);
-        }
-        // Asked first, since another instance may write as soon as there is a contract.
-        let filled = self.with_records(&claims);
         if !claims.is_empty() {
+            if self.writer.is_none() {
+                self.writer = Some(Writer::new(self.cluster.settings(), &self.topic)?);
+            }
             let store = Store::new(&self.cluster, &self.topic, &self.group);
+            self.warn_of_earlier_records(&store, &claims)?;
             self.on_record = store.claim(&claims, &mut self.writer)?;
         }
         let put_in_force = |wanted: Contract| {
@@ -107,18 +106,35 @@ impl ContractKeeper {
                 KafkaError::transient("the contract just written is not readable yet")
             })?;
             contract.admit(&wanted)?;
-            if contract == wanted && filled.contains(&topic) {
+            let pinned = contract.partitions;
+            self.in_force.insert(topic, contract);
+            Ok(pinned)
+        };
+        wanted.into_iter().map(put_in_force).collect()
+    }
+
+    /// Comes before the claim, which may be stored even if the attempt fails.
+    fn warn_of_earlier_records(
+        &self,
+        store: &Store,
+        claims: &[Contract],
+    ) -> Result<(), KafkaError> {
+        let filled = self.with_records(claims);
+        if filled.is_empty() {
+            return Ok(());
+        }
+        // Another instance may have stored a contract since our last look, and written under it.
+        let on_record: Contracts = store.read()?;
+        for topic in filled {
+            if on_record.get(&topic)?.is_none() {
                 tracing::warn!(
                     "{topic} already has records, but had no contract in {}. If they were written \
                      with other settings, their keys and paths differ from the ones to come",
                     self.topic
                 );
             }
-            let pinned = contract.partitions;
-            self.in_force.insert(topic, contract);
-            Ok(pinned)
-        };
-        wanted.into_iter().map(put_in_force).collect()
+        }
+        Ok(())
     }
 
     /// Those of the topics that hold records. Only a warning hangs on this, so no answer is none.

@@ -26,11 +26,15 @@ impl<'a> Store<'a> {
 
     /// The claims on record. Writes nothing, so a missing topic gives none.
     pub(crate) fn read<T: Claim>(&self) -> Result<ClaimLog<T>, KafkaError> {
-        let exists = self
-            .cluster
-            .partitions(self.topic, REQUEST_TIMEOUT)
-            .map_err(|error| self.explain(error))?;
-        exists.map_or(Ok(ClaimLog::default()), |_| self.read_existing())
+        if !self.exists()? {
+            return Ok(ClaimLog::default());
+        }
+        self.read_existing()
+    }
+
+    fn exists(&self) -> Result<bool, KafkaError> {
+        let partitions = self.cluster.partitions(self.topic, REQUEST_TIMEOUT);
+        Ok(partitions.map_err(|error| self.explain(error))?.is_some())
     }
 
     fn read_existing<T: Claim>(&self) -> Result<ClaimLog<T>, KafkaError> {
@@ -55,9 +59,18 @@ impl<'a> Store<'a> {
     ) -> Result<ClaimLog<T>, KafkaError> {
         let fresh = || Writer::new(self.cluster.settings(), self.topic);
         let kept = writer.take();
-        self.create()?;
+        let is_new = !self.exists()?;
+        if is_new {
+            self.create()?;
+        }
         let own = kept.map_or_else(fresh, Ok)?;
         *writer = Some(own.write(claims).map_err(|error| self.explain(error))?);
+        // The client remembers a topic as missing until it asks again.
+        if is_new && !self.exists()? {
+            return Err(KafkaError::transient(
+                "the contract topic is not listed yet",
+            ));
+        }
         self.read_existing()
     }
 
@@ -76,10 +89,6 @@ impl<'a> Store<'a> {
     }
 
     fn create(&self) -> Result<(), KafkaError> {
-        let partitions = self.cluster.partitions(self.topic, REQUEST_TIMEOUT);
-        if partitions.map_err(|error| self.explain(error))?.is_some() {
-            return Ok(());
-        }
         let topic = NewTopic {
             name: self.topic,
             partitions: Some(1),

@@ -65,12 +65,11 @@ pub(super) fn complete(properties: &mut Properties) {
         properties.insert("sasl.mechanism".into(), "OAUTHBEARER".into());
         (properties.entry("security.protocol".into())).or_insert("SASL_SSL".into());
     }
-    // The built-in OpenSSL looks for authorities in a folder that no system has.
+    // librdkafka finds the system's authorities for brokers. For HTTPS it leaves that to the
+    // built-in OpenSSL, which looks where these variables say, or in a folder that no system has.
     let named = ["SSL_CERT_FILE", "SSL_CERT_DIR"].map(std::env::var_os);
-    for family in ["ssl.ca", "https.ca"] {
-        let is_given = properties.keys().any(|name| name.starts_with(family));
-        if !is_given && named.iter().flatten().all(|path| path.is_empty()) {
-            properties.insert(format!("{family}.location"), "probe".into());
-        }
+    let is_given = properties.keys().any(|name| name.starts_with("https.ca"));
+    if !is_given && named.iter().flatten().all(|path| path.is_empty()) {
+        properties.insert("https.ca.location".into(), "probe".into());
     }
 }

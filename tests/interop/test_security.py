@@ -88,7 +88,7 @@ def test_oidc_over_https_and_the_brokers_tls_trust_the_systems_authorities(
             "sasl.oauthbearer.token.endpoint.url": url,
             "debug": "security",
         }
-        del pipeline.config["kafka"]["ssl.ca.location"]
+        authority = pipeline.config["kafka"].pop("ssl.ca.location")
         # No test may add to the system's store, so this shows that it is the one that is loaded.
         pipeline.start("--log-level=debug")
         for client in ("https", "kafka"):
@@ -99,7 +99,8 @@ def test_oidc_over_https_and_the_brokers_tls_trust_the_systems_authorities(
         wait_for("the refusal", lambda: "certificate" in pipeline.get("/readyz")[1].lower())
         pipeline.stop()
 
-        monkeypatch.setenv("SSL_CERT_FILE", str(cluster.certificates / "ca.pem"))
+        pipeline.config["kafka"]["ssl.ca.location"] = authority
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority))
         pipeline.run_until_end()
     pipeline.assert_delivered(events)
 

@@ -57,16 +57,17 @@ fn in_a_flood_every_id_is_asked_about_before_any_grace_ends_and_at_a_bounded_rat
             .map(|call| call.path().to_owned())
             .collect::<HashSet<_>>()
     };
-    for id in ids.map(|id| format!("/schemas/ids/{}", id.cast_signed())) {
-        while !asked().contains(&id) {
-            assert!(
-                started.elapsed() < REQUEST_TIMEOUT,
-                "{id} was not asked about"
-            );
+    let wait_for = |what: &str, holds: &dyn Fn() -> bool| {
+        while !holds() {
+            assert!(started.elapsed() < REQUEST_TIMEOUT, "no {what}");
             std::thread::sleep(Duration::from_millis(20));
         }
+    };
+    for path in ids.map(|id| format!("/schemas/ids/{}", id.cast_signed())) {
+        wait_for(&path, &|| asked().contains(&path));
     }
-    assert!(registry.has_doubts());
+    // A grace begins once the rights are tested, and that request may be the last in line.
+    wait_for("grace", &|| registry.has_doubts());
     let requests = server.calls().len() as f64;
     assert!(
         requests <= 110.0 + 200.0 * started.elapsed().as_secs_f64(),

@@ -131,7 +131,8 @@ impl<T> Ledger<T> {
         (state.committed, state.finished) = (position.offset(), position.offset());
         state.furthest = position.offset().unwrap_or(0);
         for offset in finished_ahead {
-            state.history.entry(*offset).or_default().is_finished = true;
+            let history = state.history.entry(*offset).or_default();
+            (history.is_finished, history.is_inherited) = (true, true);
             state.furthest = state.furthest.max(offset + 1);
         }
     }

@@ -38,6 +38,8 @@ impl Position {
 pub(in crate::pipeline) struct History {
     /// It is in the output already, so it must not be sent again.
     pub is_finished: bool,
+    /// It was a predecessor that finished it.
+    pub is_inherited: bool,
     /// It was given up without an answer, so whoever sends it again may repeat it.
     pub may_be_written: bool,
     /// It was in a refused batch, so it must be sent alone.
@@ -80,11 +82,14 @@ impl PartitionState {
     }
 
     /// The finished records that lie past `finished`, behind an unfinished one. A successor would
-    /// send a half-written record's copy again, so it must send all that follows it too.
+    /// send a half-written record's copy again, so it must send all that may follow that copy too.
+    /// What was inherited cannot: it was written before.
     pub(in crate::pipeline) fn finished_ahead(&self) -> Vec<i64> {
-        let ahead = (self.unfinished_history())
-            .take_while(|(_, h)| h.is_finished || !h.has_copy)
-            .filter(|(_, h)| h.is_finished);
+        let mut follows_a_copy = false;
+        let ahead = self.unfinished_history().filter(|(_, h)| {
+            follows_a_copy |= h.has_copy && !h.is_finished;
+            h.is_finished && (h.is_inherited || !follows_a_copy)
+        });
         ahead.map(|(offset, _)| *offset).collect()
     }
 

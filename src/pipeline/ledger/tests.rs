@@ -60,6 +60,21 @@ fn a_delete_whose_copy_and_letter_fare_differently_is_finished_by_the_half_that_
 }
 
 #[test]
+fn what_a_predecessor_finished_stays_finished_behind_a_half_written_delete() {
+    let (mut ledger, _) = ledger_at(0);
+    ledger.locate(0, Position::Expected { offset: 0 }, &[5]);
+    let copy = ledger.next_token();
+    ledger.sent_copy(0, 0, ());
+    let [letter, next] = [0, 1].map(|offset| send(&mut ledger, offset));
+    assert_eq!(ledger.state(0).finished_ahead(), [5]);
+    ledger.acknowledge(copy);
+    ledger.acknowledge(next);
+    ledger.fail(letter, |_| {});
+    ledger.rewind(Rewind::FirstUnfinished);
+    assert_eq!(ledger.state(0).finished_ahead(), [5]);
+}
+
+#[test]
 fn a_dropped_record_does_not_pass_one_in_flight() {
     let (mut ledger, _) = ledger_at(1);
     let token = send(&mut ledger, 1);

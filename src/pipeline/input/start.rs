@@ -10,7 +10,7 @@ use crate::kafka::{
     Cluster, Commits, GroupOffsets, KafkaError, Offsets, Partition, REQUEST_TIMEOUT, checkpoint,
 };
 use crate::store::claims::{Claim, ClaimLog};
-use crate::store::contract::Store;
+use crate::store::contract::{Store, Writer};
 use crate::store::starts::StartClaim;
 
 /// What the setting comes to.
@@ -32,9 +32,13 @@ pub(crate) struct Starter<'a> {
 impl Starter<'_> {
     /// Writes nothing.
     pub(crate) fn foresee(&self) -> Result<Beginning, KafkaError> {
+        self.beginning(&self.group()?)
+    }
+
+    fn beginning(&self, group: &GroupOffsets) -> Result<Beginning, KafkaError> {
         let partitions = self.cluster.partitions_of(&self.config.topics)?;
         // In this order, since another instance claims first and commits afterwards.
-        let committed = self.group()?.committed(&partitions)?;
+        let committed = group.committed(&partitions)?;
         let log = self.store.as_ref().map(Store::read).transpose()?;
         Ok(match self.claim_in(log)? {
             Some(claim) => claim.pending().map_or(Beginning::Used, Beginning::At),
@@ -44,17 +48,19 @@ impl Starter<'_> {
     }
 
     pub(in crate::pipeline) fn apply(&self) -> Result<(), KafkaError> {
-        match self.foresee()? {
+        let (group, mut writer) = (self.group()?, None);
+        match self.beginning(&group)? {
             Beginning::Used => return Ok(()),
             Beginning::Overtaken => {
                 tracing::info!("the group has offsets, so [input] start does not apply");
             }
             Beginning::At(own) => {
-                let chosen = self.record(Some(&own))?.map_or(Some(own), |c| c.pending());
-                chosen.map_or(Ok(()), |offsets| self.commit(&offsets))?;
+                let in_force = self.record(Some(&own), &mut writer)?;
+                let chosen = in_force.map_or(Some(own), |claim| claim.pending());
+                chosen.map_or(Ok(()), |offsets| self.commit(&group, &offsets))?;
             }
         }
-        self.record(None).map(drop)
+        self.record(None, &mut writer).map(drop)
     }
 
     fn group(&self) -> Result<GroupOffsets, KafkaError> {
@@ -70,17 +76,21 @@ impl Starter<'_> {
     }
 
     /// Returns the claim that is in force afterwards.
-    fn record(&self, pending: Option<&Offsets>) -> Result<Option<StartClaim>, KafkaError> {
+    fn record(
+        &self,
+        pending: Option<&Offsets>,
+        writer: &mut Option<Writer>,
+    ) -> Result<Option<StartClaim>, KafkaError> {
         let Some(store) = &self.store else {
             return Ok(None);
         };
-        let log = store.claim(&[self.claim(pending)], &mut None)?;
+        let log = store.claim(&[self.claim(pending)], writer)?;
         let unread = || KafkaError::transient("the start just recorded is not readable yet");
         self.claim_in(Some(log))?.ok_or_else(unread).map(Some)
     }
 
-    fn commit(&self, offsets: &Offsets) -> Result<(), KafkaError> {
-        let (group, partitions) = (self.group()?, Vec::from_iter(offsets.keys().cloned()));
+    fn commit(&self, group: &GroupOffsets, offsets: &Offsets) -> Result<(), KafkaError> {
+        let partitions = Vec::from_iter(offsets.keys().cloned());
         let committed = group.committed(&partitions)?;
         let mut commits = Commits::new();
         for topic in &self.config.topics {

@@ -33,6 +33,8 @@ pub(super) struct FirstWrites<T> {
     /// Of all that is parked.
     records: usize,
     bytes: usize,
+    /// The producer has no room for records that may go, so parking more would only copy them.
+    is_backed_up: bool,
 }
 
 impl<T> Default for FirstWrites<T> {
@@ -42,6 +44,7 @@ impl<T> Default for FirstWrites<T> {
             awaited: BTreeMap::new(),
             records: 0,
             bytes: 0,
+            is_backed_up: false,
         }
     }
 }
@@ -64,7 +67,7 @@ impl<T> FirstWrites<T> {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.records >= MAX_RECORDS || self.bytes >= MAX_BYTES
+        self.is_backed_up || self.records >= MAX_RECORDS || self.bytes >= MAX_BYTES
     }
 
     pub(super) fn park(&mut self, place: Place, parked: Parked<T>) {
@@ -98,6 +101,7 @@ impl<T> FirstWrites<T> {
             }
             !(gate.is_answered && gate.parked.is_empty())
         });
+        self.is_backed_up = !has_room;
     }
 
     /// Gives up every parked record, and returns their tokens.
@@ -140,9 +144,9 @@ mod tests {
         assert!(released(&mut writes, 9).is_empty());
         writes.acknowledge(1);
         assert_eq!(released(&mut writes, 2), [3, 5]);
-        assert!(writes.is_closed((0, 1)));
+        assert!(writes.is_closed((0, 1)) && writes.is_full());
         assert_eq!(released(&mut writes, 9), [7]);
-        assert!(!writes.is_closed((0, 1)));
+        assert!(!writes.is_closed((0, 1)) && !writes.is_full());
         assert_eq!(writes.purge().collect::<Vec<_>>(), [2, 4, 6]);
         assert_eq!(writes.records, 0);
     }

@@ -82,6 +82,9 @@ pub(crate) trait Consume: 'static {
     /// The first offset that the partition held at the latest fetch.
     fn log_start(&self, partition: &Partition) -> Option<i64>;
 
+    /// Its high watermark at that fetch.
+    fn log_end(&self, partition: &Partition) -> Option<i64>;
+
     /// The group's offsets, once no transaction is about to move them.
     fn committed(&self, partitions: &[Partition], wait: Duration) -> Result<Commits, KafkaError>;
 

@@ -187,7 +187,11 @@ impl Consume for Consumer {
     }
 
     fn log_start(&self, partition: &Partition) -> Option<i64> {
-        self.inner.log_start(partition)
+        self.inner.watermarks(partition)[0]
+    }
+
+    fn log_end(&self, partition: &Partition) -> Option<i64> {
+        self.inner.watermarks(partition)[1]
     }
 
     fn committed(&self, partitions: &[Partition], wait: Duration) -> Result<Commits, KafkaError> {

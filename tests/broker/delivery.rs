@@ -22,6 +22,24 @@ fn two_workers_deliver_everything_once_and_a_restart_adds_nothing() {
 
 #[test]
 #[ignore = "needs a Kafka broker"]
+fn an_idle_partition_does_not_cut_short_the_transactions_of_a_backlog() {
+    const RECORDS: u32 = 90_000;
+    let stage = Stage::on_broker().with_topics();
+    let old = |event: Event| Event {
+        timestamp: Some(MARCH_1),
+        ..event.to(0)
+    };
+    let backlog: Vec<_> = orders(0..RECORDS as i32).into_iter().map(old).collect();
+    stage.produce("in", &backlog);
+    let settings = "output = { guarantee = 'exactly-once', commit_interval = '5m', \
+                    kafka.'transaction.timeout.ms' = 900000 }";
+    let lakekey = stage.start("run", settings);
+    lakekey.await_delivered(RECORDS);
+    lakekey.await_metric(r#"transactions_total{outcome="committed"}"#, 1);
+}
+
+#[test]
+#[ignore = "needs a Kafka broker"]
 fn an_empty_input_ends_at_once() {
     Stage::on_broker()
         .with_topics()

@@ -207,16 +207,18 @@ impl<C: ConsumerContext> BatchConsumer<C> {
         (self.batch).retain(|message| message.partition().is_none_or(|p| !is_unwanted(&p)));
     }
 
-    /// The first offset that the partition held at the latest fetch.
-    pub fn log_start(&self, partition: &Partition) -> Option<i64> {
-        let topic = CString::new(&*partition.topic).ok()?;
+    /// The partition's low and high watermarks at the latest fetch.
+    pub fn watermarks(&self, partition: &Partition) -> [Option<i64>; 2] {
+        let Ok(topic) = CString::new(&*partition.topic) else {
+            return [None; 2];
+        };
         let (client, number) = (self.native(), partition.number);
         let (mut low, mut high) = (-1, -1);
         // SAFETY: the client is live, and the call only writes the two numbers.
         unsafe {
             sys::rd_kafka_get_watermark_offsets(client, topic.as_ptr(), number, &mut low, &mut high)
         };
-        (low >= 0).then_some(low)
+        [low, high].map(|offset| (offset >= 0).then_some(offset))
     }
 
     pub fn start_commit(&self, list: &TopicPartitionList) {

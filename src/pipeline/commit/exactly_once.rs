@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Attempt, Committer, Poll};
-use crate::kafka::{KafkaError, Produce, TransactionError};
+use crate::kafka::{Consume, KafkaError, Produce, TransactionError};
 use crate::pipeline::input::{Input, PendingCommit};
 use crate::pipeline::ledger::Rewind;
 use crate::pipeline::output::{Breaker, FirstWrite, Output};
@@ -13,6 +13,8 @@ use crate::telemetry::metrics::Metrics;
 /// Readers see nothing until a transaction commits, so one that has caught up ends this soon.
 /// Each commit idles the producer for tens of milliseconds, so a backlog gets the full interval.
 const PROMPT_TRANSACTION: Duration = Duration::from_millis(100);
+/// A worker with no more unread than this has caught up. Busy partitions are never all at their end.
+const SMALL_BACKLOG: i64 = 10_000;
 /// A commit that took this long may have been retried.
 const SLOW_COMMIT: Duration = Duration::from_secs(2);
 
@@ -91,7 +93,7 @@ impl ExactlyOnce {
         output: &mut Output<P>,
     ) {
         input.mark_committed(commit);
-        (input.has_caught_up, output.has_sent) = (false, false);
+        (input.has_met_an_end, output.has_sent) = (false, false);
         output.tally.publish();
         self.committed_breaker = Some(output.breaker.clone());
         let transactions = &self.metrics.transactions;
@@ -174,6 +176,14 @@ impl ExactlyOnce {
     }
 }
 
+/// One partition's end is the occasion to ask. The others may still be far behind.
+fn has_caught_up(input: &mut Input<impl Consume>) -> bool {
+    std::mem::take(&mut input.has_met_an_end)
+        && input
+            .backlog()
+            .is_some_and(|unread| unread <= SMALL_BACKLOG)
+}
+
 impl<P: Produce> Committer<P> for ExactlyOnce {
     fn first_write(&self) -> FirstWrite {
         FirstWrite::Pipelined
@@ -239,10 +249,10 @@ impl<P: Produce> Committer<P> for ExactlyOnce {
             return Poll::Nothing;
         }
         let age = now - *since.get_or_insert(now);
-        let is_prompt = input.has_caught_up || output.is_live();
+        let is_prompt = age >= PROMPT_TRANSACTION && (output.is_live() || has_caught_up(input));
         // The next refusal aborts the transaction, and must not take us back behind this one.
         let is_urgent = std::mem::take(&mut output.has_passed_refusal);
-        match is_urgent || age >= self.interval || (is_prompt && age >= PROMPT_TRANSACTION) {
+        match is_urgent || age >= self.interval || is_prompt {
             true => Poll::DrainDue,
             false => Poll::Nothing,
         }

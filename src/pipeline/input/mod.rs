@@ -16,7 +16,7 @@ use lakekey_core::enrich::Message;
 use lakekey_core::table::Origin;
 
 use super::lags::Lags;
-use super::ledger::{Ledger, Position, Slot};
+use super::ledger::{Ledger, PartitionState, Position, Slot};
 use super::wait::Hold;
 use crate::config::OnLostOffsets;
 use crate::error::Error;
@@ -75,7 +75,7 @@ pub(super) struct Input<C> {
     pub consumer: C,
     pub ledger: Ledger<Receipt>,
     /// Whether some partition has been read to its end since this was last cleared.
-    pub has_caught_up: bool,
+    pub has_met_an_end: bool,
     membership: Membership,
     parts: InputParts,
     went_back_warning: Throttle,
@@ -86,7 +86,7 @@ impl<C: Consume> Input<C> {
         Self {
             consumer,
             ledger: Ledger::new(),
-            has_caught_up: false,
+            has_met_an_end: false,
             membership: Membership::Outside,
             parts,
             went_back_warning: Throttle::default(),
@@ -262,6 +262,17 @@ impl<C: Consume> Input<C> {
                 preview(&record.message(origin));
             }
         });
+    }
+
+    /// How many offsets of the owned partitions are unread, once each has been fetched.
+    pub(super) fn backlog(&self) -> Option<i64> {
+        let unread = |(_, state): (Slot, &PartitionState)| match state.position {
+            Position::Reading { at_eof: true, .. } => Some(0),
+            position => {
+                Some((self.consumer.log_end(&state.partition)? - position.offset()?).max(0))
+            }
+        };
+        self.ledger.partitions().map(unread).sum()
     }
 
     /// Whether a bounded run has read all that it has to of the owned partitions.

@@ -104,7 +104,7 @@ impl<C: Consume> Input<C> {
         if let Item::End(_) = item {
             let partition = &self.ledger.state(slot).partition;
             self.parts.lags.saw_end(partition, offset);
-            self.has_caught_up = true;
+            self.has_met_an_end = true;
         }
         Ok(match at_eof || offset >= limit {
             true => Step::Advance,

@@ -16,6 +16,7 @@ struct Fetcher {
     /// `None` until the group's offset is known.
     offset: Option<i64>,
     log_start: Option<i64>,
+    log_end: Option<i64>,
     reported_end: Option<i64>,
 }
 
@@ -51,7 +52,7 @@ impl Fetcher {
             // A reset makes librdkafka forget which end it has reported.
             (*offset, self.reported_end) = (log.start, None);
         }
-        self.log_start = Some(log.start);
+        (self.log_start, self.log_end) = (Some(log.start), Some(log.end()));
         let until = log.end().min(*offset + world.random.i64(1..12));
         let events = log.entries[*offset as usize..until as usize]
             .iter()
@@ -123,6 +124,7 @@ impl Consume for Consumer {
                         assignment: world.oracle.new_assignment(self.member, partition),
                         offset: None,
                         log_start: None,
+                        log_end: None,
                         reported_end: None,
                     };
                     self.fetchers.insert(partition.clone(), fetcher);
@@ -205,6 +207,10 @@ impl Consume for Consumer {
 
     fn log_start(&self, partition: &Partition) -> Option<i64> {
         self.fetchers.get(partition)?.log_start
+    }
+
+    fn log_end(&self, partition: &Partition) -> Option<i64> {
+        self.fetchers.get(partition)?.log_end
     }
 
     fn committed(&self, partitions: &[Partition], wait: Duration) -> Result<Commits, KafkaError> {

@@ -69,6 +69,7 @@ def parse() -> argparse.Namespace:
         ("date-records", 750_000, "orders whose time is text"),
         ("scale-records", 300_000, "the backlog that scale compares with ten times as much"),
         ("network-records", 200_000, "orders over each round trip"),
+        ("network-rounds", 9, "runs over each round trip, which are too short for three to agree"),
         ("bad-day-records", 2_000_000, "orders on a bad day"),
         (
             "fleet-records",
@@ -130,7 +131,7 @@ def measure(lab: Lab, args: argparse.Namespace, results: Results) -> None:
     if "networks" in args.parts:
         names = args.contenders or ["copy-tuned", "lakekey"]
         for entries in cases.networks(lab, args.network_records, names):
-            results.runs.extend(experiments.alternate(lab, entries, args.rounds))
+            results.runs.extend(experiments.alternate(lab, entries, args.network_rounds))
     if "bad-days" in args.parts:
         for entries in cases.bad_days(lab, args.bad_day_records):
             results.runs.extend(experiments.alternate(lab, entries, args.rounds))

@@ -24,7 +24,7 @@ def parse() -> argparse.Namespace:
     shape.add_argument(
         "--secure", action="store_true", help="add TLS, mutual TLS and SASL listeners, and ACLs"
     )
-    shape.add_argument("--full-jit", action="store_true", help="start slower and run faster")
+    shape.add_argument("--full-jit", action="store_true", help="start slower, run faster, in 3 GiB")
 
     parser = argparse.ArgumentParser(prog="tools/dev kafka", description=__doc__)
     actions = parser.add_subparsers(dest="action", required=True)

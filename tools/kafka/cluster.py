@@ -27,6 +27,8 @@ _STARTED = "Kafka Server started"
 _DEADLINE_SECONDS = 240
 # Below the ephemeral range, so that no outgoing connection takes a stopped broker's port.
 _PORTS = range(21000, 23000)
+# A collection stops the broker for 50 ms, so a short measurement should seldom meet one.
+_STEADY = ["-XX:+UseSerialGC", "-Xms3g", "-Xmx3g", "-Xmn2500m", "-XX:+AlwaysPreTouch"]
 _QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
 
 
@@ -113,7 +115,7 @@ class Cluster:
         if log.exists():
             with self._file(node, "earlier.log").open("ab") as earlier:
                 earlier.write(log.read_bytes())
-        options = ["-XX:+UseSerialGC", "-Xms1g"] if self._full_jit else _QUICK_START
+        options = _STEADY if self._full_jit else _QUICK_START
         command = self._java(options, "kafka.Kafka", str(self._file(node, "properties")))
         # The broker inherits the lock and holds it for life, so a reused pid is never signalled.
         with self._file(node, "pid").open("w") as pid, log.open("wb") as output:

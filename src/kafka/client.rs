@@ -131,13 +131,19 @@ pub(crate) trait Produce: 'static {
         token: usize,
     ) -> Result<(), SendError>;
 
-    /// Copies all that [`Self::send`] would queue.
-    fn park(record: &OutputRecord<'_>, source: &RecordOf<'_, Self>) -> Self::Parked;
+    /// Copies all that [`Self::send`] would queue, but for the partition. It may add to `space`.
+    fn park(
+        record: &OutputRecord<'_>,
+        source: &RecordOf<'_, Self>,
+        space: &mut Vec<u8>,
+    ) -> Self::Parked;
 
+    /// Queues a record that was parked with this `space`, for a partition of a topic.
     fn send_parked(
         &mut self,
-        topic: TopicHandle,
+        place: (TopicHandle, u32),
         record: &Self::Parked,
+        space: &[u8],
         token: usize,
     ) -> Result<(), SendError>;
 

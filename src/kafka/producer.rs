@@ -17,7 +17,7 @@ use super::consumer::Consumer;
 use super::context::Context;
 use super::error::{DeliveryError, KafkaError, SendError, TransactionError, Undelivered};
 use super::event_hubs::COMPRESSION_ADVICE;
-use super::ffi::{Header, OwnedRecord, ProducerEvent, Record, Report, TokenProducer};
+use super::ffi::{Header, ParkedRecord, ProducerEvent, Record, Report, TokenProducer};
 use super::partition::{Commits, commit_list};
 use super::properties::{Delivery, Settings, Side};
 use crate::error::Error;
@@ -144,7 +144,7 @@ impl Producer {
 
 impl Produce for Producer {
     type Consumer = Consumer;
-    type Parked = OwnedRecord;
+    type Parked = ParkedRecord;
 
     fn renew(&mut self, batches: BatchSize) -> Result<(), Error> {
         let mut delivery = self.delivery.clone();
@@ -173,18 +173,21 @@ impl Produce for Producer {
             .map_err(|code| self.unsent(code, topic, record.partition))
     }
 
-    fn park(record: &OutputRecord<'_>, source: &Record<'_>) -> OwnedRecord {
-        OwnedRecord::new(record, Some(source))
+    #[inline]
+    fn park(record: &OutputRecord<'_>, source: &Record<'_>, space: &mut Vec<u8>) -> ParkedRecord {
+        ParkedRecord::new(record, source, space)
     }
 
+    #[inline]
     fn send_parked(
         &mut self,
-        topic: TopicHandle,
-        record: &OwnedRecord,
+        place: (TopicHandle, u32),
+        record: &ParkedRecord,
+        space: &[u8],
         token: usize,
     ) -> Result<(), SendError> {
-        (self.inner.send_owned(topic, record, token))
-            .map_err(|code| self.unsent(code, topic, record.partition))
+        (self.inner.send_parked(place, record, space, token))
+            .map_err(|code| self.unsent(code, place.0, place.1))
     }
 
     #[inline]

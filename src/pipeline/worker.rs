@@ -323,6 +323,7 @@ impl<P: Produce> Worker<P> {
         input.join()?;
         // Delivery reports come on another queue, so look up often while some are due.
         let hold = input.fetch(match input.ledger.unanswered() {
+            _ if output.is_gathering() => Duration::ZERO,
             1.. => Duration::from_millis(2),
             0 if input.ledger.is_committed() && input.has_joined() => {
                 parts.share.as_ref().map_or(IDLE, |_| LONG_IDLE)
@@ -345,6 +346,7 @@ impl<P: Produce> Worker<P> {
             input.look_ahead(|message| dispatcher.foresee(message, output, now));
         }
         match &hold {
+            None if has_advanced => output.expect_more(),
             // The look-up of a schema has already waited, and that of a topic is about to.
             None | Some(Hold::Schema) => {}
             Some(Hold::Topic) if has_advanced => {}
@@ -371,7 +373,7 @@ impl<P: Produce> Worker<P> {
 
     fn begin_drain(&mut self, now: Instant) -> Phase {
         if self.parts.input.ledger.unanswered() > 0 {
-            self.parts.output.producer.flush_now();
+            self.parts.output.flush();
         }
         // A fifth of the time is kept for committing the prefix, should the rest not arrive.
         let limit = self.parts.committer.time_limit();

@@ -40,6 +40,33 @@ fn adds_two_headers_and_leaves_the_rest_of_a_record_alone() {
 }
 
 #[test]
+fn small_and_large_records_keep_their_order_and_their_keys() {
+    let stage = Stage::on_mock();
+    let event = |n: usize| {
+        let note = noise([0, 5000, 1900, 30, 2100][n % 5]);
+        let event = Event {
+            key: [None, Some(Vec::new()), Some(n.to_string().into())][n % 3].clone(),
+            ..order_with(json!({"id": n.to_string(), "note": note}))
+        };
+        match n % 4 {
+            0 => event.header("trace", Some(n.to_string().as_bytes())),
+            _ => event,
+        }
+    };
+    let events: Vec<_> = (0..600).map(event).collect();
+    stage.produce("in", &events);
+    stage.enrich("").expect(0, &["600 delivered"]);
+
+    let records = stage.read("out");
+    assert_eq!(records.len(), events.len());
+    for (n, (record, event)) in records.iter().zip(&events).enumerate() {
+        assert_eq!(record.record_key(), n.to_string());
+        assert_eq!((&record.key, &record.value), (&event.key, &event.value));
+        assert_eq!(record.headers[..record.headers.len() - 2], event.headers);
+    }
+}
+
+#[test]
 fn reads_several_topics_and_schemas_by_each_records_own_id() {
     const OTHER: &str = r#"{"type": "record", "name": "Other", "fields": [
         {"name": "at", "type": "long"}, {"name": "id", "type": "int"}]}"#;

@@ -13,6 +13,7 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{BaseProducer, Producer as _, ProducerContext};
 
 use super::handles::{self, Event, Queue};
+use super::parked::ParkedRecord;
 use super::record::{Headers, Record};
 use super::token::Client;
 
@@ -26,36 +27,6 @@ impl Drop for Topic {
         // SAFETY: we own the handle.
         unsafe { sys::rd_kafka_topic_destroy(self.0.as_ptr()) }
     }
-}
-
-/// A record to be sent, which outlives the one that it was made from.
-pub(crate) struct OwnedRecord {
-    pub(in crate::kafka) partition: u32,
-    key: Option<Vec<u8>>,
-    value: Option<Vec<u8>>,
-    timestamp_ms: Option<i64>,
-    headers: Headers,
-}
-
-impl OwnedRecord {
-    pub(in crate::kafka) fn new(record: &OutputRecord<'_>, source: Option<&Record<'_>>) -> Self {
-        Self {
-            partition: record.partition,
-            key: record.key.map(Vec::from),
-            value: record.value.map(Vec::from),
-            timestamp_ms: record.timestamp_ms,
-            headers: headers(record, source),
-        }
-    }
-}
-
-#[inline]
-fn headers(record: &OutputRecord<'_>, source: Option<&Record<'_>>) -> Headers {
-    let mut headers = Headers::inherit(source, record.removed_headers);
-    for (name, value) in record.added_headers.iter().flatten() {
-        headers.add(name, value);
-    }
-    headers
 }
 
 /// What librdkafka has to tell.
@@ -126,18 +97,24 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
         source: Option<&Record<'_>>,
         token: usize,
     ) -> Result<(), Code> {
-        self.enqueue(topic, record, headers(record, source), token)
+        let inherited = source.and_then(|source| Headers::inherit(source, record.removed_headers));
+        let mut headers = inherited.unwrap_or_else(Headers::new);
+        for (name, value) in record.added_headers.iter().flatten() {
+            headers.add(name.to_bytes(), value);
+        }
+        self.enqueue(topic, record, headers, token)
     }
 
-    pub fn send_owned(&self, topic: usize, owned: &OwnedRecord, token: usize) -> Result<(), Code> {
-        let record = OutputRecord {
-            partition: owned.partition,
-            key: owned.key.as_deref(),
-            value: owned.value.as_deref(),
-            timestamp_ms: owned.timestamp_ms,
-            ..OutputRecord::default()
-        };
-        self.enqueue(topic, &record, owned.headers.copy(), token)
+    #[inline]
+    pub fn send_parked(
+        &self,
+        (topic, partition): (usize, u32),
+        record: &ParkedRecord,
+        space: &[u8],
+        token: usize,
+    ) -> Result<(), Code> {
+        let (record, headers) = record.unpack(partition, space);
+        self.enqueue(topic, &record, headers, token)
     }
 
     #[inline]

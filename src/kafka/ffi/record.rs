@@ -155,37 +155,40 @@ unsafe fn entries<'a>(list: *const sys::rd_kafka_headers_t) -> impl Iterator<Ite
 pub(super) struct Headers(NonNull<sys::rd_kafka_headers_t>);
 
 impl Headers {
-    /// Those of `source`, in order and untouched, except for the ones named in `without`.
-    pub(super) fn inherit(source: Option<&Record<'_>>, without: &[impl AsRef<CStr>]) -> Self {
-        let inherited = source.map_or(ptr::null(), |record| record.headers);
-        // SAFETY: the record holds the inherited list, and the new one is ours.
-        let list = unsafe {
-            if inherited.is_null() {
-                sys::rd_kafka_headers_new(2)
-            } else {
-                let copy = sys::rd_kafka_headers_copy(inherited);
-                for name in without {
-                    sys::rd_kafka_header_remove(copy, name.as_ref().as_ptr());
-                }
-                copy
-            }
-        };
+    pub(super) fn new() -> Self {
+        // SAFETY: the new list is ours.
+        Self::own(unsafe { sys::rd_kafka_headers_new(2) })
+    }
+
+    fn own(list: *mut sys::rd_kafka_headers_t) -> Self {
         Self(NonNull::new(list).expect("librdkafka aborts when it is out of memory"))
+    }
+
+    /// Those of `source` if it has any, in order and untouched, except for the ones in `without`.
+    #[inline]
+    pub(super) fn inherit(source: &Record<'_>, without: &[impl AsRef<CStr>]) -> Option<Self> {
+        // SAFETY: the record holds the inherited list, and the new one is ours.
+        (!source.headers.is_null()).then(|| unsafe {
+            let copy = sys::rd_kafka_headers_copy(source.headers);
+            for name in without {
+                sys::rd_kafka_header_remove(copy, name.as_ref().as_ptr());
+            }
+            Self::own(copy)
+        })
     }
 
     pub(super) fn copy(&self) -> Self {
         // SAFETY: the list is ours, and so is the new one.
-        let list = unsafe { sys::rd_kafka_headers_copy(self.ptr()) };
-        Self(NonNull::new(list).expect("librdkafka aborts when it is out of memory"))
+        Self::own(unsafe { sys::rd_kafka_headers_copy(self.ptr()) })
     }
 
-    pub(super) fn add(&mut self, name: &CStr, value: &[u8]) {
+    pub(super) fn add(&mut self, name: &[u8], value: &[u8]) {
         // SAFETY: the list is ours, and both strings are copied. Lengths of slices fit an isize.
         unsafe {
             sys::rd_kafka_header_add(
                 self.ptr(),
-                name.as_ptr(),
-                name.count_bytes() as isize,
+                name.as_ptr().cast(),
+                name.len() as isize,
                 value.as_ptr().cast(),
                 value.len() as isize,
             );

@@ -239,6 +239,7 @@ impl<T> Ledger<T> {
     }
 
     /// Takes a successful delivery report. A token from before a rewind is ignored.
+    #[inline]
     pub(super) fn acknowledge(&mut self, token: usize) -> Option<&T> {
         let index = self.answer(token, State::Finished)?;
         let entry = &self.entries[index];

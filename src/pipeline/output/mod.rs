@@ -2,7 +2,7 @@
 //! offset may be committed only once every earlier record of its partition is acknowledged.
 
 mod breaker;
-mod first_writes;
+mod lanes;
 mod open_topics;
 mod recovery;
 
@@ -22,9 +22,10 @@ use crate::kafka::{
     BatchSize, DeliveryError, InputRecord, KafkaError, Produce, RecordOf, SendError, Undelivered,
 };
 use crate::telemetry::metrics::{Metrics, Outcome, Receipt, Tally};
-use crate::time::Clock;
+use crate::time::{Clock, Moment};
 pub(super) use breaker::Breaker;
-use first_writes::{FirstWrites, Parked};
+pub(super) use lanes::FirstWrite;
+use lanes::{Lanes, Way};
 use open_topics::OpenTopics;
 pub(super) use open_topics::{Naming, OutputTopic};
 pub(super) use recovery::{RecoveryCause, stopped_at};
@@ -35,15 +36,6 @@ const MAX_LEDGER_ENTRIES: usize = 200_000;
 const HELD_PER_RECORD: usize = 512;
 
 pub(super) type Source<'a, 'r, P> = Consumed<'a, RecordOf<'r, P>>;
-
-/// Whether a producer's first write to a partition is kept from being overtaken.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum FirstWrite {
-    /// It is answered before the partition's next record goes.
-    Awaited,
-    /// Whatever overtook it would be aborted with it.
-    Pipelined,
-}
 
 pub(super) struct Output<P: Produce> {
     pub producer: P,
@@ -56,10 +48,13 @@ pub(super) struct Output<P: Produce> {
     /// Whether a record that a broker refused has been set aside since this was last cleared.
     pub has_passed_refusal: bool,
     topics: OpenTopics,
-    first_write: FirstWrite,
-    first_writes: FirstWrites<P::Parked>,
-    /// Other records wait for some that are lingering.
+    lanes: Lanes<P::Parked>,
+    /// More records are about to be read, so the next poll need not send those gathered.
+    expects_more: bool,
+    /// Something waits for records that would otherwise linger.
     is_flush_due: bool,
+    /// The tokens that one poll has acknowledged.
+    acknowledged: Vec<usize>,
     /// How old the latest record sent was when it was read.
     latest_delay_ms: i64,
     /// The last record sent must be answered before the next one goes.
@@ -87,9 +82,10 @@ impl<P: Produce> Output<P> {
             has_sent: false,
             topics: OpenTopics::new(topics, naming),
             has_passed_refusal: false,
-            first_write,
-            first_writes: FirstWrites::default(),
+            lanes: Lanes::new(first_write),
+            expects_more: false,
             is_flush_due: false,
+            acknowledged: Vec::new(),
             latest_delay_ms: 0,
             awaits_answer: false,
             allowance: usize::MAX,
@@ -185,24 +181,22 @@ impl<P: Produce> Output<P> {
             return Some(Hold::Deliveries);
         }
         let (token, place) = (ledger.next_token(), (topic.handle, record.partition));
-        let is_parked = self.first_writes.is_closed(place);
-        let sent = match is_parked {
-            true if self.first_writes.is_full() => return Some(Hold::Deliveries),
-            true => {
-                let parked = Parked {
-                    token,
-                    bytes: P::bytes(record, source.record),
-                    record: P::park(record, source.record),
-                };
-                self.first_writes.park(place, parked);
+        let (now, offset) = (source.now, source.record.offset());
+        let bytes = P::bytes(record, source.record);
+        let sent = match self.lanes.way(place, bytes) {
+            Way::Wait => return Some(Hold::Deliveries),
+            Way::Park => {
+                let copy = |space: &mut Vec<u8>| P::park(record, source.record, space);
+                self.lanes.park(place, (token, bytes), now.instant, copy);
                 Ok(())
             }
-            false => (self.producer).send(topic.handle, record, Some(source.record), token),
+            Way::Send => (self.producer)
+                .send(topic.handle, record, Some(source.record), token)
+                .inspect(|()| self.lanes.note_write(place, token, now.instant)),
         };
         let ControlFlow::Continue(error) = outcome(sent, ledger.unanswered()) else {
             return Some(Hold::Deliveries);
         };
-        let (now, offset) = (source.now, source.record.offset());
         self.latest_delay_ms = now.unix_ms - receipt.input_timestamp_ms.unwrap_or(0);
         (self.has_sent, self.is_active) = (true, true);
         let bytes = record.value.map_or(0, <[u8]>::len) + HELD_PER_RECORD;
@@ -228,13 +222,6 @@ impl<P: Produce> Output<P> {
             fail(&mut self.recovery, topics, ledger, token, unwritten(error));
             return None;
         }
-        if self.first_write == FirstWrite::Awaited
-            && (self.topics).is_first_write(topic, record.partition, now.instant)
-            && !is_parked
-        {
-            self.first_writes.close(place, token);
-            self.is_flush_due = true;
-        }
         if history.is_suspect || history.refusal.is_some() {
             self.has_passed_refusal |= history.refusal.is_some();
             self.await_answers();
@@ -244,7 +231,22 @@ impl<P: Produce> Output<P> {
 
     fn await_answers(&mut self) {
         self.awaits_answer = true;
-        self.producer.flush_now();
+        self.flush();
+    }
+
+    /// Has the next poll send all that may go, without lingering.
+    pub(super) fn flush(&mut self) {
+        self.is_flush_due = true;
+    }
+
+    /// Lets the next poll keep gathered records, for more to join them.
+    pub(super) fn expect_more(&mut self) {
+        self.expects_more = true;
+    }
+
+    /// Whether a wait for input would hold up records that are already read.
+    pub(super) fn is_gathering(&self) -> bool {
+        self.lanes.is_gathering()
     }
 
     /// Whether records are being read about as soon as they are written.
@@ -252,50 +254,67 @@ impl<P: Produce> Output<P> {
         self.latest_delay_ms.abs() < 1000
     }
 
-    /// Takes in the delivery reports, waiting up to `wait` for the first.
+    /// Sends the parked records that are due, and takes in the delivery reports. It waits up to
+    /// `wait` for the first.
     pub(super) fn poll(&mut self, ledger: &mut Ledger<Receipt>, wait: Duration, clock: &dyn Clock) {
-        if std::mem::take(&mut self.is_flush_due) {
-            self.producer.flush_now();
-        }
-        let (mut answered_at, topics) = (None, &self.topics.directory);
+        let may_gather = std::mem::take(&mut self.expects_more) && !self.is_flush_due;
+        self.unpark(ledger, may_gather, clock.now().instant);
+        let topics = &self.topics.directory;
         self.producer.poll(wait, |token, report| match report {
-            Ok(()) => {
-                self.first_writes.acknowledge(token);
-                if let Some(receipt) = ledger.acknowledge(token) {
-                    (self.tally).finish(receipt, *answered_at.get_or_insert_with(|| clock.now()));
-                }
-            }
+            Ok(()) => self.acknowledged.push(token),
             Err(report) => fail(&mut self.recovery, topics, ledger, token, report),
         });
-        ledger.settle();
+        let (now, is_answered) = (clock.now(), !self.acknowledged.is_empty());
+        self.finish_acknowledged(ledger, now);
         // A record that was queued at the very moment of a fatal error gets no report.
-        if answered_at.is_none() && !wait.is_zero() && self.producer.fatal_error().is_some() {
+        if !is_answered && !wait.is_zero() && self.producer.fatal_error().is_some() {
             self.recovery.get_or_insert_default();
         }
         // librdkafka would retry a record for a deleted topic for ever.
         if self.topics.has_stale() {
             self.request_renewal();
         }
-        self.unpark(ledger);
+        self.unpark(ledger, true, now.instant);
     }
 
-    /// Sends the records whose partition's first write is answered. A failed producer takes none.
-    fn unpark(&mut self, ledger: &mut Ledger<Receipt>) {
+    /// A batch's entries lie far apart in the ledger. A loop that only fetches them has many of
+    /// its cache misses under way at once.
+    fn finish_acknowledged(&mut self, ledger: &mut Ledger<Receipt>, now: Moment) {
+        let mut receipts = Vec::new();
+        for tokens in self.acknowledged.chunks(128) {
+            receipts.reserve(tokens.len());
+            receipts.extend(
+                tokens
+                    .iter()
+                    .filter_map(|t| ledger.acknowledge(*t).copied()),
+            );
+            (receipts.drain(..)).for_each(|receipt| self.tally.finish(&receipt, now));
+        }
+        (self.acknowledged.drain(..)).for_each(|token| self.lanes.acknowledge(token));
+        ledger.settle();
+    }
+
+    /// A failed producer takes no more records.
+    fn unpark(&mut self, ledger: &mut Ledger<Receipt>, may_gather: bool, now: Instant) {
         let topics = &self.topics.directory;
-        self.first_writes.release(|topic, parked, parked_count| {
-            if self.recovery.is_some() {
-                return ControlFlow::Break(());
-            }
-            let sent = (self.producer).send_parked(topic, &parked.record, parked.token);
-            if let Some(error) = outcome(sent, ledger.unanswered() - parked_count)? {
-                let report = unwritten(error);
-                fail(&mut self.recovery, topics, ledger, parked.token, report);
-            }
-            self.is_flush_due = true;
-            ControlFlow::Continue(())
-        });
+        if !may_gather || self.lanes.is_due(now) {
+            self.lanes.release(now, |place, parked, space, count| {
+                if self.recovery.is_some() {
+                    return ControlFlow::Break(());
+                }
+                let sent = (self.producer).send_parked(place, &parked.record, space, parked.token);
+                if let Some(error) = outcome(sent, ledger.unanswered() - count)? {
+                    let report = unwritten(error);
+                    fail(&mut self.recovery, topics, ledger, parked.token, report);
+                }
+                ControlFlow::Continue(())
+            });
+        }
+        if self.lanes.take_flush() | std::mem::take(&mut self.is_flush_due) {
+            self.producer.flush_now();
+        }
         if self.recovery.is_some() {
-            for token in self.first_writes.purge() {
+            for token in self.lanes.purge() {
                 ledger.fail(token, |_| {});
             }
         }
@@ -314,7 +333,7 @@ impl<P: Produce> Output<P> {
     /// Replaces the producer, giving up whatever the old one still holds.
     pub(super) fn renew(&mut self, batches: BatchSize) -> Result<(), Error> {
         self.topics.close_all();
-        self.first_writes = FirstWrites::default();
+        drop(self.lanes.purge());
         self.producer.renew(batches)
     }
 }

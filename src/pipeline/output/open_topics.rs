@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use lakekey_core::enrich::{Lookup, Reason};
 use lakekey_core::route::Template;
@@ -11,9 +11,6 @@ use lakekey_core::route::Template;
 use crate::error::Error;
 use crate::kafka::{Produce, TopicHandle};
 use crate::pipeline::topics::{KnownLimit, Topics, rejection};
-
-/// Far less than the day after which a broker forgets a silent producer.
-const PRODUCER_MEMORY: Duration = Duration::from_secs(600);
 
 /// How a record's output topic is named.
 #[derive(Clone)]
@@ -38,8 +35,6 @@ pub(in crate::pipeline) struct OutputTopic {
 struct Open {
     name: String,
     limit: KnownLimit,
-    /// When each partition was last written by this producer.
-    last_writes: Vec<Option<Instant>>,
 }
 
 pub(super) struct OpenTopics {
@@ -197,7 +192,6 @@ impl OpenTopics {
                 self.open.push(Open {
                     name: name.into(),
                     limit,
-                    last_writes: vec![None; partitions as usize],
                 });
                 Lookup::Ready(OutputTopic { handle, partitions })
             }
@@ -206,16 +200,5 @@ impl OpenTopics {
 
     pub(super) fn name(&self, topic: OutputTopic) -> &str {
         &self.open[topic.handle].name
-    }
-
-    /// Notes a write, and returns whether the partition's broker may not know this producer.
-    pub(super) fn is_first_write(
-        &mut self,
-        topic: OutputTopic,
-        partition: u32,
-        now: Instant,
-    ) -> bool {
-        let last = self.open[topic.handle].last_writes[partition as usize].replace(now);
-        last.is_none_or(|last| last != now && now - last > PRODUCER_MEMORY)
     }
 }

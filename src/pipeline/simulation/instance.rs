@@ -29,7 +29,7 @@ pub const DEAD_LETTERS: &str = "dlq";
 pub const OUTPUT: &str = "out";
 const OUTPUT_PARTITIONS: u32 = 2;
 pub const LIMIT: SizeLimit = SizeLimit {
-    max_message_bytes: 1000,
+    max_message_bytes: 100_000,
     is_uncompressed: false,
 };
 /// How many turns a worker may take to act once its time is up.

@@ -253,10 +253,14 @@ impl Drop for Producer {
     }
 }
 
+/// A full queue between a delete's copy and its dead letter would be rare by chance.
+fn is_squeezed(record: &Record) -> bool {
+    record.event.kind == Kind::IncompleteDelete && record.event.id.is_multiple_of(2)
+}
+
 impl Produce for Producer {
     type Consumer = Consumer;
-    /// With its partition.
-    type Parked = (Record, u32);
+    type Parked = Record;
 
     fn renew(&mut self, _: BatchSize) -> Result<(), Error> {
         let transactions = self.world.borrow().sessions[self.session]
@@ -281,16 +285,18 @@ impl Produce for Producer {
         token: usize,
     ) -> Result<(), SendError> {
         let source = source.expect("a worker sends only what it read");
-        self.send_parked(topic, &Self::park(record, source), token)
+        self.send_parked((topic, record.partition), source, &[], token)
     }
 
-    fn park(record: &OutputRecord<'_>, source: &Record) -> Self::Parked {
-        (source.clone(), record.partition)
+    fn park(_: &OutputRecord<'_>, source: &Record, _: &mut Vec<u8>) -> Record {
+        source.clone()
     }
 
     fn bytes(_: &OutputRecord<'_>, source: &Record) -> usize {
         match source.event.kind {
             Kind::TooLarge => LIMIT.max_message_bytes + 1,
+            // Large enough not to be gathered.
+            _ if is_squeezed(source) || source.event.id.is_multiple_of(3) => 10_000,
             _ => 1,
         }
     }
@@ -302,8 +308,9 @@ impl Produce for Producer {
 
     fn send_parked(
         &mut self,
-        topic: TopicHandle,
-        &(ref source, partition): &Self::Parked,
+        (topic, partition): (TopicHandle, u32),
+        source: &Record,
+        _: &[u8],
         token: usize,
     ) -> Result<(), SendError> {
         let world = &mut *self.world.borrow_mut();
@@ -311,9 +318,7 @@ impl Produce for Producer {
             return Err(SendError::Failed(DeliveryError::Purged));
         }
         let session = &mut world.sessions[self.session];
-        // A full queue between a delete's copy and its dead letter would be rare by chance.
-        let is_squeezed = source.event.kind == Kind::IncompleteDelete && source.event.id % 2 == 0;
-        if session.unreported >= if is_squeezed { 1 } else { QUEUE_LIMIT } {
+        if session.unreported >= if is_squeezed(source) { 1 } else { QUEUE_LIMIT } {
             return Err(SendError::QueueFull);
         }
         assert!(

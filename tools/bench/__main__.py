@@ -35,6 +35,7 @@ _PARTS = [
     "orders",
     "wide",
     "date-string",
+    "guarantees",
     "scale",
     "latency",
     "networks",
@@ -67,6 +68,8 @@ def parse() -> argparse.Namespace:
         ("records", 3_000_000, "orders"),
         ("wide-records", 100_000, "records of 5 KB"),
         ("date-records", 750_000, "orders whose time is text"),
+        ("guarantee-records", 2_000_000, "orders on which the two guarantees are compared"),
+        ("guarantee-turns", 6, "alternating runs of each guarantee that are pooled into a round"),
         ("scale-records", 300_000, "the backlog that scale compares with ten times as much"),
         ("network-records", 200_000, "orders over each round trip"),
         ("network-rounds", 9, "runs over each round trip, which are too short for three to agree"),
@@ -121,6 +124,10 @@ def measure(lab: Lab, args: argparse.Namespace, results: Results) -> None:
             backlog = lab.backlog(workload, records)
             entries = [Entry(workload, name, backlog) for name in args.contenders or usual]
             results.runs.extend(experiments.alternate(lab, entries, args.rounds))
+    if "guarantees" in args.parts:
+        backlog = lab.backlog("orders", args.guarantee_records)
+        entries = [Entry("guarantees", name, backlog) for name in cases.GUARANTEES]
+        results.runs.extend(experiments.in_turns(lab, entries, args.rounds, args.guarantee_turns))
     if "scale" in args.parts:
         entries = [
             Entry("base", "lakekey", lab.backlog("orders", args.scale_records)),

@@ -39,14 +39,29 @@ def alternate(lab: Lab, entries: Sequence[Entry], rounds: int) -> Iterator[Run]:
             yield run
 
 
+def in_turns(lab: Lab, entries: Sequence[Entry], rounds: int, turns: int) -> Iterator[Run]:
+    """Pools several alternating turns into each round, for a target that every round must meet.
+
+    The machine's speed changes within seconds, so two single runs seldom see the same machine.
+    """
+    _warm_up(lab, entries)
+    for _ in range(rounds):
+        runs = list(alternate(lab, entries, turns))
+        for entry in entries:
+            yield Run.pooled([run for run in runs if run.contender == entry.contender])
+
+
 def beside_baseline(lab: Lab, backlog: Batch, rounds: int) -> Iterator[Run]:
     """Runs the baseline and the present build back to back, under each guarantee."""
     names = [name for pair in comparison.PAIRS.values() for name in pair]
-    # A cold broker would count against whichever build runs first.
-    list(alternate(lab, [Entry("warm-up", name, backlog) for name in names], 1))
-    yield from alternate(
-        lab, [Entry(comparison.EXPERIMENT, name, backlog) for name in names], rounds
-    )
+    entries = [Entry(comparison.EXPERIMENT, name, backlog) for name in names]
+    _warm_up(lab, entries)
+    yield from alternate(lab, entries, rounds)
+
+
+def _warm_up(lab: Lab, entries: Sequence[Entry]) -> None:
+    """A cold broker would count against whichever contender needs a part of it first."""
+    list(alternate(lab, [entry._replace(experiment="warm-up") for entry in entries], 1))
 
 
 def _drain(lab: Lab, experiment: str, name: str, job: Job) -> Run:

@@ -12,6 +12,7 @@ _WORKLOADS = {
     "orders": "Orders",
     "wide": "Wide records",
     "date-string": "DATE_STRING",
+    "guarantees": "Orders, with the guarantees taking turns",
     comparison.EXPERIMENT: "Orders, beside the baseline",
 }
 _SCALE = {"base": "600 paths", "tenfold": "Ten times the backlog", "many-paths": "100,000 paths"}

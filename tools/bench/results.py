@@ -34,6 +34,21 @@ class Run:
     def core_percent(self) -> float:
         return 100 * self.cpu_seconds / self.seconds
 
+    @classmethod
+    def pooled(cls, turns: Sequence["Run"]) -> "Run":
+        """One contender's turns at one backlog as a single run: all records over all the time."""
+        return dataclasses.replace(
+            turns[0],
+            records=sum(turn.records for turn in turns),
+            per_second=statistics.harmonic_mean([turn.per_second for turn in turns]),
+            per_cpu_second=statistics.harmonic_mean([turn.per_cpu_second for turn in turns]),
+            peak_mib=max(turn.peak_mib for turn in turns),
+            startup_seconds=statistics.median(turn.startup_seconds for turn in turns),
+            seconds=sum(turn.seconds for turn in turns),
+            cpu_seconds=sum(turn.cpu_seconds for turn in turns),
+            longest_pause_seconds=max(turn.longest_pause_seconds for turn in turns),
+        )
+
 
 @dataclass(frozen=True)
 class Latency:

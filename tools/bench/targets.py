@@ -42,7 +42,8 @@ def _orders(results: Results) -> list[Target]:
     def against(peer: str, figure: str, own: str = "lakekey") -> Spread | None:
         return results.compare(figure, ("orders", own), ("orders", peer))
 
-    keyed, once = (against("lakekey", _SECOND, own) for own in ("lakekey-keyed", "lakekey-eos"))
+    keyed = against("lakekey", _SECOND, "lakekey-keyed")
+    once = results.compare(_SECOND, ("guarantees", "lakekey-eos"), ("guarantees", "lakekey"))
     floors = [
         ("Per second, against the stock copy", against("copy-stock", _SECOND), 1),
         ("Per CPU second, against the stock copy", against("copy-stock", _CPU), 1),

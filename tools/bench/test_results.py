@@ -28,10 +28,16 @@ def test_targets_take_the_median_round_and_not_the_best() -> None:
 
 
 def test_a_ratio_is_taken_within_each_round_and_exactly_once_must_hold_in_all() -> None:
-    rounds = [run("lakekey", rate) for rate in (100, 200, 400)]
-    results = Results({}, rounds + [run("lakekey-eos", rate) for rate in (95, 180, 320)])
+    rates = {"lakekey": (100, 200, 400), "lakekey-eos": (95, 180, 320)}
+    results = Results({}, [run(n, rate, 100, "guarantees") for n in rates for rate in rates[n]])
     assert "0.90 (0.80 to 0.95)" in report.markdown(results)
     assert verdicts(results)["Per second, exactly-once against at-least-once"] == "missed"
+
+
+def test_a_slow_turn_weighs_in_a_pooled_round_by_the_time_it_took() -> None:
+    pooled = Run.pooled([run("lakekey", 100_000, 80), run("lakekey", 300_000, 90)])
+    assert (pooled.records, pooled.peak_mib, pooled.cpu_seconds) == (600_000, 90, 4)
+    assert pooled.per_second == pooled.per_cpu_second == pytest.approx(600_000 / (3 + 1))
 
 
 def test_a_target_without_its_peer_is_not_called_met() -> None:

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::plan::{Origin, Outcome, Plan, Routine, Step};
+use super::plan::{Kind, Origin, Outcome, Plan, Program, Routine, Step};
 use super::schema::{RecordField, Schema, Type, TypeId};
 use crate::value::{Logical, Shape};
 
@@ -19,13 +19,10 @@ impl Plan {
         let mut compiler = Compiler {
             schema,
             paths,
-            plan: Self {
-                schema: Arc::clone(schema),
-                routines: Vec::new(),
-                unions: Vec::new(),
-                outcomes: Vec::new(),
+            program: Program {
                 slots: paths.len(),
                 column_types: (paths.iter().map(|steps| schema.column_type(steps))).collect(),
+                ..Program::default()
             },
             known: HashMap::new(),
             queue: Vec::new(),
@@ -37,13 +34,16 @@ impl Plan {
             depth: 0,
         };
         let mut root = Draft::default();
-        compiler.plan.routines.push(Routine::default());
+        compiler.program.routines.push(Routine::default());
         compiler.value(&mut root, schema.root(), &wanted);
-        compiler.plan.routines[0] = root.routine;
+        compiler.program.routines[0] = root.routine;
         while let Some((index, job)) = compiler.queue.pop() {
-            compiler.plan.routines[index] = compiler.write(&job);
+            compiler.program.routines[index] = compiler.write(&job);
         }
-        compiler.plan
+        Self {
+            schema: Arc::clone(schema),
+            program: Arc::new(compiler.program),
+        }
     }
 }
 
@@ -97,7 +97,7 @@ impl Draft {
 struct Compiler<'a> {
     schema: &'a Schema,
     paths: &'a [Vec<String>],
-    plan: Plan,
+    program: Program,
     known: HashMap<Job, u32>,
     queue: Vec<(usize, Job)>,
     inlining: Vec<TypeId>,
@@ -107,8 +107,8 @@ struct Compiler<'a> {
 impl Compiler<'_> {
     fn routine(&mut self, job: Job) -> u32 {
         *self.known.entry(job).or_insert_with_key(|job| {
-            let index = self.plan.routines.len();
-            self.plan.routines.push(Routine::default());
+            let index = self.program.routines.len();
+            self.program.routines.push(Routine::default());
             self.queue.push((index, job.clone()));
             index as u32
         })
@@ -140,9 +140,9 @@ impl Compiler<'_> {
     fn mark(&mut self, draft: &mut Draft, slot: usize, outcome: Outcome) {
         draft.push(Step::Mark {
             slot: slot as u32,
-            outcome: self.plan.outcomes.len() as u32,
+            outcome: self.program.outcomes.len() as u32,
         });
-        self.plan.outcomes.push((slot, outcome));
+        self.program.outcomes.push((slot, outcome));
     }
 
     fn value(&mut self, draft: &mut Draft, id: TypeId, wanted: &Wanted) {
@@ -171,8 +171,8 @@ impl Compiler<'_> {
                 .iter()
                 .map(|branch| self.routine(job(branch)))
                 .collect();
-            draft.push(Step::Union(self.plan.unions.len() as u32));
-            self.plan.unions.push(routines);
+            draft.push(Step::Union(self.program.unions.len() as u32));
+            self.program.unions.push(routines);
         }
     }
 
@@ -218,7 +218,7 @@ impl Compiler<'_> {
                         draft,
                         slot,
                         Outcome::Found {
-                            type_id: id,
+                            kind: Kind::of(self.schema, id),
                             logical,
                             shape,
                         },

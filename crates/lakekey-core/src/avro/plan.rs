@@ -11,6 +11,12 @@ use crate::value::{ColumnType, Field, Logical, Shape, Value};
 /// The walk of one schema for one list of dotted names.
 pub struct Plan {
     pub(super) schema: Arc<Schema>,
+    pub(super) program: Arc<Program>,
+}
+
+/// All that a walk needs. It holds no names, so schemas that differ only in those have equal ones.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(super) struct Program {
     /// The first one walks the root.
     pub(super) routines: Vec<Routine>,
     /// For each union, the routine of each branch.
@@ -21,7 +27,7 @@ pub struct Plan {
     pub(super) column_types: Vec<ColumnType>,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq, Eq, Hash)]
 pub(super) struct Routine {
     pub(crate) steps: Vec<Step>,
     /// The field that each step belongs to, for error messages.
@@ -31,7 +37,7 @@ pub(super) struct Routine {
 /// A record type and the number of one of its fields.
 pub(super) type Origin = Option<(TypeId, usize)>;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Step {
     Int,
     Long,
@@ -61,10 +67,10 @@ pub(super) enum Step {
     End(u32),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Outcome {
     Found {
-        type_id: TypeId,
+        kind: Kind,
         logical: Logical,
         shape: Shape,
     },
@@ -75,9 +81,54 @@ pub(super) enum Outcome {
     NotARecord,
 }
 
+/// The type of a wanted value. Only an enum's symbols have to be looked up in the schema.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Null,
+    Boolean,
+    Int,
+    Long,
+    Float,
+    Double,
+    String,
+    Bytes,
+    Fixed(u32),
+    Enum(TypeId),
+    Record,
+    Array,
+    Map,
+}
+
+impl Kind {
+    pub(super) fn of(schema: &Schema, id: TypeId) -> Self {
+        match &schema[id] {
+            Type::Null | Type::Union(_) => Self::Null,
+            Type::Boolean => Self::Boolean,
+            Type::Int(_) => Self::Int,
+            Type::Long(_) => Self::Long,
+            Type::Float => Self::Float,
+            Type::Double => Self::Double,
+            Type::String => Self::String,
+            Type::Bytes(_) => Self::Bytes,
+            Type::Fixed { size, .. } => Self::Fixed(*size as u32),
+            Type::Enum { .. } => Self::Enum(id),
+            Type::Record { .. } => Self::Record,
+            Type::Array(_) => Self::Array,
+            Type::Map(_) => Self::Map,
+        }
+    }
+}
+
 impl Plan {
     pub(crate) fn column_type(&self, slot: usize) -> ColumnType {
-        self.column_types[slot]
+        self.program.column_types[slot]
+    }
+
+    pub(super) fn symbol(&self, enumeration: TypeId, index: usize) -> Option<&str> {
+        match &self.schema[enumeration] {
+            Type::Enum { symbols, .. } => symbols.get(index).map(String::as_str),
+            _ => None,
+        }
     }
 
     /// A stand-in for each thing other than null that the schema allows in a slot. A field that
@@ -86,8 +137,8 @@ impl Plan {
         const MAX_KINDS: usize = 64;
 
         let mut all = Vec::new();
-        for (_, outcome) in self.outcomes.iter().filter(|(owner, _)| *owner == slot) {
-            let field = outcome.to_field(|type_id| stand_in(&self.schema[type_id]));
+        for (_, outcome) in (self.program.outcomes.iter()).filter(|(owner, _)| *owner == slot) {
+            let field = outcome.to_field(|kind| self.stand_in(kind));
             if all.len() < MAX_KINDS && !all.contains(&field) {
                 all.push(field);
             }
@@ -107,18 +158,36 @@ impl Plan {
         }
         all
     }
+
+    fn stand_in(&self, kind: Kind) -> Value<'_> {
+        match kind {
+            Kind::Null => Value::Null,
+            Kind::Boolean => Value::Boolean(true),
+            Kind::Int => Value::Int(1),
+            Kind::Long => Value::Long(1),
+            Kind::Float => Value::Float(1.0),
+            Kind::Double => Value::Double(1.0),
+            Kind::String => Value::String(b"1"),
+            Kind::Bytes => Value::Bytes(&[1]),
+            Kind::Fixed(_) => Value::Fixed(&[1]),
+            Kind::Enum(id) => Value::Enum(self.symbol(id, 0).unwrap_or_default()),
+            Kind::Record => Value::Record,
+            Kind::Array => Value::Array,
+            Kind::Map => Value::Map,
+        }
+    }
 }
 
 impl Outcome {
     #[inline]
-    pub(super) fn to_field<'a>(self, value: impl FnOnce(TypeId) -> Value<'a>) -> Field<'a> {
+    pub(super) fn to_field<'a>(self, value: impl FnOnce(Kind) -> Value<'a>) -> Field<'a> {
         match self {
             Self::Found {
-                type_id,
+                kind,
                 logical,
                 shape,
             } => Field::Found {
-                value: value(type_id),
+                value: value(kind),
                 logical,
                 shape,
             },
@@ -126,23 +195,5 @@ impl Outcome {
             Self::NullParent => Field::NullParent,
             Self::NotARecord => Field::NotARecord,
         }
-    }
-}
-
-fn stand_in(kind: &Type) -> Value<'_> {
-    match kind {
-        Type::Null | Type::Union(_) => Value::Null,
-        Type::Boolean => Value::Boolean(true),
-        Type::Int(_) => Value::Int(1),
-        Type::Long(_) => Value::Long(1),
-        Type::Float => Value::Float(1.0),
-        Type::Double => Value::Double(1.0),
-        Type::String => Value::String(b"1"),
-        Type::Bytes(_) => Value::Bytes(&[1]),
-        Type::Fixed { .. } => Value::Fixed(&[1]),
-        Type::Enum { symbols, .. } => Value::Enum(symbols.first().map_or("", String::as_str)),
-        Type::Record { .. } => Value::Record,
-        Type::Array(_) => Value::Array,
-        Type::Map(_) => Value::Map,
     }
 }

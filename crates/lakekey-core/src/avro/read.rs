@@ -5,8 +5,8 @@
 
 use std::fmt;
 
-use super::plan::{Origin, Plan, Step};
-use super::schema::Type;
+use super::plan::{Kind, Origin, Plan, Program, Step};
+use super::schema::{Schema, Type};
 use super::wire::{self, Fault, INT_BYTES, LONG_BYTES, MAX_VALUE_DEPTH};
 use crate::value::{ColumnType, Field, Fields, Value};
 
@@ -72,11 +72,12 @@ impl Plan {
         datum: &'a [u8],
         scratch: &'a mut Scratch,
     ) -> Result<Row<'a>, DecodeError> {
-        if scratch.marks.len() < self.slots {
-            scratch.marks.resize(self.slots, Mark::default());
+        let program = &*self.program;
+        if scratch.marks.len() < program.slots {
+            scratch.marks.resize(program.slots, Mark::default());
         }
         let mut walk = Walk {
-            plan: self,
+            program,
             marks: &mut scratch.marks,
             null_items: None,
             failure: None,
@@ -89,13 +90,13 @@ impl Plan {
                 marks: &scratch.marks,
                 trailing: rest.len(),
             }),
-            None => Err(walk.into_error(datum.len())),
+            None => Err(walk.into_error(&self.schema, datum.len())),
         }
     }
 }
 
 struct Walk<'a> {
-    plan: &'a Plan,
+    program: &'a Program,
     marks: &'a mut [Mark],
     null_items: NullItems,
     /// Kept apart from the results of `run`, so that those fit in registers.
@@ -117,7 +118,7 @@ impl Walk<'_> {
         mut bytes: &'d [u8],
         depth: usize,
     ) -> Option<&'d [u8]> {
-        let all = self.plan.routines[routine as usize].steps.as_slice();
+        let all = self.program.routines[routine as usize].steps.as_slice();
         if all.is_empty() {
             return Some(bytes);
         }
@@ -171,7 +172,7 @@ impl Walk<'_> {
             }
             Step::Union(union) => {
                 let (index, rest) = wire::int(bytes)?;
-                let routine = self.plan.unions[union as usize].get(index as usize);
+                let routine = self.program.unions[union as usize].get(index as usize);
                 self.run(*routine.ok_or(Fault::Branch)?, 1, rest, depth + 1)
                     .ok_or(NOTED)
             }
@@ -219,18 +220,18 @@ impl Walk<'_> {
         // The item of an array has no name of its own, so it takes that of the field around it.
         failure.origin = failure
             .origin
-            .or(self.plan.routines[routine as usize].origins[step]);
+            .or(self.program.routines[routine as usize].origins[step]);
         None
     }
 
     #[cold]
-    fn into_error(self, length: usize) -> DecodeError {
+    fn into_error(self, schema: &Schema, length: usize) -> DecodeError {
         let Failure {
             fault,
             remaining,
             origin,
         } = self.failure.expect("a failed walk notes why");
-        let field = origin.and_then(|(record, number)| match &self.plan.schema[record] {
+        let field = origin.and_then(|(record, number)| match &schema[record] {
             Type::Record { fields, .. } => Some(fields[number].name.chars().take(200).collect()),
             _ => None,
         });
@@ -284,29 +285,30 @@ impl Fields for Row<'_> {
         let Mark {
             outcome, remaining, ..
         } = self.marks[slot];
-        self.plan.outcomes[outcome as usize].1.to_field(|type_id| {
+        let (_, outcome) = self.plan.program.outcomes[outcome as usize];
+        outcome.to_field(|kind| {
             let bytes = &self.datum[self.datum.len() - remaining..];
-            decode(&self.plan.schema[type_id], bytes).expect("the walk passed over this value")
+            decode(self.plan, kind, bytes).expect("the walk passed over this value")
         })
     }
 }
 
 #[inline]
-fn decode<'a>(kind: &'a Type, bytes: &'a [u8]) -> Option<Value<'a>> {
+fn decode<'a>(plan: &'a Plan, kind: Kind, bytes: &'a [u8]) -> Option<Value<'a>> {
     Some(match kind {
-        Type::Null | Type::Union(_) => Value::Null,
+        Kind::Null => Value::Null,
         // Java reads any other byte as false.
-        Type::Boolean => Value::Boolean(*bytes.first()? == 1),
-        Type::Int(_) => Value::Int(wire::int(bytes).ok()?.0),
-        Type::Long(_) => Value::Long(wire::long(bytes).ok()?.0),
-        Type::Float => Value::Float(f32::from_le_bytes(*bytes.first_chunk()?)),
-        Type::Double => Value::Double(f64::from_le_bytes(*bytes.first_chunk()?)),
-        Type::String => Value::String(wire::sized(bytes).ok()?.0),
-        Type::Bytes(_) => Value::Bytes(wire::sized(bytes).ok()?.0),
-        Type::Fixed { size, .. } => Value::Fixed(bytes.get(..*size)?),
-        Type::Enum { symbols, .. } => Value::Enum(symbols.get(wire::int(bytes).ok()?.0 as usize)?),
-        Type::Record { .. } => Value::Record,
-        Type::Array(_) => Value::Array,
-        Type::Map(_) => Value::Map,
+        Kind::Boolean => Value::Boolean(*bytes.first()? == 1),
+        Kind::Int => Value::Int(wire::int(bytes).ok()?.0),
+        Kind::Long => Value::Long(wire::long(bytes).ok()?.0),
+        Kind::Float => Value::Float(f32::from_le_bytes(*bytes.first_chunk()?)),
+        Kind::Double => Value::Double(f64::from_le_bytes(*bytes.first_chunk()?)),
+        Kind::String => Value::String(wire::sized(bytes).ok()?.0),
+        Kind::Bytes => Value::Bytes(wire::sized(bytes).ok()?.0),
+        Kind::Fixed(size) => Value::Fixed(bytes.get(..size as usize)?),
+        Kind::Enum(id) => Value::Enum(plan.symbol(id, wire::int(bytes).ok()?.0 as usize)?),
+        Kind::Record => Value::Record,
+        Kind::Array => Value::Array,
+        Kind::Map => Value::Map,
     })
 }

@@ -1,6 +1,7 @@
 //! The values by which the writer orders the versions of a row.
 
 use num_bigint::BigInt;
+use smallvec::SmallVec;
 
 use super::{Reason, Rejection, Rules};
 use crate::avro::Schema;
@@ -14,7 +15,7 @@ const IF_KEYED: &str = "a keyed row has only the row's own fields, so name one o
 
 /// Where one schema keeps the ordering values.
 pub(super) struct Ordering {
-    parts: Vec<Part>,
+    parts: SmallVec<[Part; 1]>,
     /// The first field that the writer needs and the schema lacks.
     absent: Option<String>,
     /// What to do about it.
@@ -68,7 +69,7 @@ impl Ordering {
         let (merge, is_keyed) = (rules.generator().merge(), rules.settings().keyed.is_some());
         let has_envelope = !row.is_empty() && !is_keyed;
         let is_in_envelope = |name: &str| has_envelope && schema.column(&steps(name)).is_some();
-        let (mut parts, mut absent, mut is_complete) = (Vec::new(), None, true);
+        let (mut parts, mut absent, mut is_complete) = (SmallVec::new(), None, true);
         for field in &merge.ordering {
             let name = &field.name;
             let mut part = |place, refuses_null| {

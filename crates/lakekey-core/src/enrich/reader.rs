@@ -3,13 +3,15 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::dates::DateWatch;
 use super::debezium::{self, Layout};
 use super::deletes::{Gap, ImageReader};
 use super::ordering::{Ordering, Version};
 use super::stand_in::UNAVAILABLE;
 use super::{Reason, Rejection, Rules, Unwrap};
-use crate::avro::{AwkwardColumns, Plan, Schema, Scratch};
+use crate::avro::{AwkwardColumns, Plan, Programs, Schema, Scratch};
 use crate::table::event_time::{Unit, Window};
 use crate::table::hudi::{Generator, Index, Role};
 use crate::table::{Keys, Origin};
@@ -57,7 +59,7 @@ pub(super) struct Reader {
     plan: Plan,
     /// The delete markers that the schema has: which one, and its slot.
     markers: Vec<(usize, usize)>,
-    dates: Vec<DateWatch>,
+    dates: SmallVec<[DateWatch; 2]>,
     /// For a delete's row, by whether it is an envelope's `before`. Most schemas need neither.
     images: [OnceCell<ImageReader>; 2],
 }
@@ -136,7 +138,7 @@ impl Reader {
             awkward: schema.awkward_columns(row),
             plan: Plan::compile(schema, &paths),
             markers,
-            dates: Vec::new(),
+            dates: SmallVec::new(),
             images: Default::default(),
         };
         for (slot, field) in generator.fields().iter().enumerate() {
@@ -157,6 +159,10 @@ impl Reader {
             }
         }
         reader
+    }
+
+    pub(super) fn share(&mut self, programs: &mut Programs) {
+        programs.share(&mut self.plan);
     }
 
     /// An example of each type that the schema allows in a wanted field.

@@ -239,7 +239,8 @@ fn an_exponential_schema_takes_neither_time_nor_memory() {
     let schema = doubling(200, "\"int\"");
     let plan = Plan::compile(&schema, &id);
     assert!(
-        plan.routines
+        plan.program
+            .routines
             .iter()
             .map(|routine| routine.steps.len())
             .sum::<usize>()

@@ -13,6 +13,11 @@ pub fn is_unprintable(c: char) -> bool {
 
 /// Makes text from a record safe for a log or a terminal, keeping at most `limit` characters.
 pub fn printable(text: &str, limit: usize) -> String {
+    // Every dead letter's message comes through here. Without an early exit, this is vectorised.
+    let is_plain = || (text.bytes()).fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if text.len() <= limit && is_plain() {
+        return text.to_owned();
+    }
     let mut shown = String::new();
     for (count, c) in text.chars().enumerate() {
         if count == limit {
@@ -109,6 +114,8 @@ mod tests {
             "a\\n\\u{1b}[2J\\u{202e}é"
         );
         assert_eq!(printable("abcdef", 3), "abc…");
+        assert_eq!(printable("a ~", 3), "a ~");
+        assert_eq!(printable("a\u{7f}", 3), "a\\u{7f}");
     }
 
     #[test]

@@ -40,7 +40,7 @@ mod tests {
     fn plan(programs: &mut Programs, first: &str, wanted: &Json) -> Plan {
         let fields = json!([{"name": first, "type": "string"}, {"name": "id", "type": wanted}]);
         let text = json!({"type": "record", "name": first, "fields": fields}).to_string();
-        let schema = Arc::new(Schema::parse(&text).unwrap());
+        let schema = Arc::new(Schema::parse(&text, &[]).unwrap());
         let mut plan = Plan::compile(&schema, &[vec!["id".into()]]);
         programs.share(&mut plan);
         plan

@@ -33,7 +33,7 @@ pub enum Value<'a> {
 }
 
 /// The logical types that bear on keys. An annotation that Java's Avro finds invalid is `None`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Logical {
     #[default]
     None,
@@ -48,7 +48,7 @@ pub enum Logical {
 }
 
 /// How the schema declares a field. Hudi reads a value only from some kinds of union.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     /// No union, or a union of null and one other type.
     Plain,
@@ -77,7 +77,7 @@ pub enum Field<'a> {
 }
 
 /// The column that Spark or Flink makes of a dotted name, whatever a record holds in it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ColumnType {
     Absent,
     /// One type other than a decimal, with or without null.

@@ -4,7 +4,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::plan::{Kind, Origin, Outcome, Plan, Program, Routine, Step};
+use smallvec::smallvec;
+
+use super::plan::{Kind, Origin, Outcome, Plan, Step};
 use super::schema::{RecordField, Schema, Type, TypeId};
 use crate::value::{Logical, Shape};
 
@@ -19,10 +21,15 @@ impl Plan {
         let mut compiler = Compiler {
             schema,
             paths,
-            program: Program {
+            plan: Self {
+                schema: Arc::clone(schema),
+                steps: Vec::new(),
+                origins: Vec::new(),
+                routines: smallvec![0..0],
+                unions: Vec::new(),
+                outcomes: Vec::new(),
                 slots: paths.len(),
                 column_types: (paths.iter().map(|steps| schema.column_type(steps))).collect(),
-                ..Program::default()
             },
             known: HashMap::new(),
             queue: Vec::new(),
@@ -34,16 +41,13 @@ impl Plan {
             depth: 0,
         };
         let mut root = Draft::default();
-        compiler.program.routines.push(Routine::default());
         compiler.value(&mut root, schema.root(), &wanted);
-        compiler.program.routines[0] = root.routine;
+        compiler.place(0, root);
         while let Some((index, job)) = compiler.queue.pop() {
-            compiler.program.routines[index] = compiler.write(&job);
+            let draft = compiler.write(&job);
+            compiler.place(index, draft);
         }
-        Self {
-            schema: Arc::clone(schema),
-            program: Arc::new(compiler.program),
-        }
+        compiler.plan
     }
 }
 
@@ -72,7 +76,8 @@ enum Job {
 
 #[derive(Default)]
 struct Draft {
-    routine: Routine,
+    steps: Vec<Step>,
+    origins: Vec<Origin>,
     origin: Origin,
     /// Steps before this one may be jumped over, so no later step may be fused with them.
     sealed: usize,
@@ -82,22 +87,21 @@ impl Draft {
     /// Adds a step, or fuses it with a like one before it.
     fn push(&mut self, step: Step) {
         if let (Step::Fixed(more), [.., Step::Fixed(size)])
-        | (Step::Sized(more), [.., Step::Sized(size)]) =
-            (step, &mut self.routine.steps[self.sealed..])
+        | (Step::Sized(more), [.., Step::Sized(size)]) = (step, &mut self.steps[self.sealed..])
             && let Some(sum) = size.checked_add(more)
         {
             *size = sum;
             return;
         }
-        self.routine.steps.push(step);
-        self.routine.origins.push(self.origin);
+        self.steps.push(step);
+        self.origins.push(self.origin);
     }
 }
 
 struct Compiler<'a> {
     schema: &'a Schema,
     paths: &'a [Vec<String>],
-    program: Program,
+    plan: Plan,
     known: HashMap<Job, u32>,
     queue: Vec<(usize, Job)>,
     inlining: Vec<TypeId>,
@@ -107,14 +111,14 @@ struct Compiler<'a> {
 impl Compiler<'_> {
     fn routine(&mut self, job: Job) -> u32 {
         *self.known.entry(job).or_insert_with_key(|job| {
-            let index = self.program.routines.len();
-            self.program.routines.push(Routine::default());
+            let index = self.plan.routines.len();
+            self.plan.routines.push(0..0);
             self.queue.push((index, job.clone()));
             index as u32
         })
     }
 
-    fn write(&mut self, job: &Job) -> Routine {
+    fn write(&mut self, job: &Job) -> Draft {
         let mut draft = Draft::default();
         match job {
             Job::Fields { record, wanted } => self.fields(&mut draft, *record, wanted),
@@ -134,15 +138,22 @@ impl Compiler<'_> {
                 self.value(&mut draft, *value, &Wanted::default());
             }
         }
-        draft.routine
+        draft
+    }
+
+    fn place(&mut self, routine: usize, draft: Draft) {
+        let start = self.plan.steps.len() as u32;
+        self.plan.steps.extend(draft.steps);
+        self.plan.origins.extend(draft.origins);
+        self.plan.routines[routine] = start..self.plan.steps.len() as u32;
     }
 
     fn mark(&mut self, draft: &mut Draft, slot: usize, outcome: Outcome) {
         draft.push(Step::Mark {
             slot: slot as u32,
-            outcome: self.program.outcomes.len() as u32,
+            outcome: self.plan.outcomes.len() as u32,
         });
-        self.program.outcomes.push((slot, outcome));
+        self.plan.outcomes.push((slot, outcome));
     }
 
     fn value(&mut self, draft: &mut Draft, id: TypeId, wanted: &Wanted) {
@@ -152,12 +163,12 @@ impl Compiler<'_> {
         if let Some(null) = self.null_of_optional(branches) {
             // The null's marks come first, and stand unless the other branch overwrites them.
             self.branch(draft, id, branches[null], wanted);
-            let at = draft.routine.steps.len();
+            let at = draft.steps.len();
             let null = null as u8;
             draft.push(Step::Optional { null, steps: 0 });
             self.branch(draft, id, branches[usize::from(1 - null)], wanted);
-            draft.sealed = draft.routine.steps.len();
-            draft.routine.steps[at] = Step::Optional {
+            draft.sealed = draft.steps.len();
+            draft.steps[at] = Step::Optional {
                 null,
                 steps: (draft.sealed - at - 1) as u32,
             };
@@ -171,8 +182,8 @@ impl Compiler<'_> {
                 .iter()
                 .map(|branch| self.routine(job(branch)))
                 .collect();
-            draft.push(Step::Union(self.program.unions.len() as u32));
-            self.program.unions.push(routines);
+            draft.push(Step::Union(self.plan.unions.len() as u32));
+            self.plan.unions.push(routines);
         }
     }
 

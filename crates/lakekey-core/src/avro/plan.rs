@@ -3,22 +3,25 @@
 //! Every step passes over bytes, except those that note something: [`Step::Mark`] notes where a
 //! wanted field lies and what the schema says of it there. Values are decoded only when they are asked for.
 
+use std::ops::Range;
 use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::schema::{Schema, Type, TypeId};
 use crate::value::{ColumnType, Field, Logical, Shape, Value};
 
 /// The walk of one schema for one list of dotted names.
+///
+/// Among thousands of schemas, a record finds its plan gone from the processor's cache. So the
+/// steps lie side by side, and a walk follows as few pointers as it can.
 pub struct Plan {
     pub(super) schema: Arc<Schema>,
-    pub(super) program: Arc<Program>,
-}
-
-/// All that a walk needs. It holds no names, so schemas that differ only in those have equal ones.
-#[derive(Default, PartialEq, Eq, Hash)]
-pub(super) struct Program {
-    /// The first one walks the root.
-    pub(super) routines: Vec<Routine>,
+    pub(super) steps: Vec<Step>,
+    /// The field that each step belongs to, for error messages.
+    pub(super) origins: Vec<Origin>,
+    /// Where each routine lies among the steps. The first one walks the root.
+    pub(super) routines: SmallVec<[Range<u32>; 4]>,
     /// For each union, the routine of each branch.
     pub(super) unions: Vec<Box<[u32]>>,
     /// What a mark can stand for, each with its slot.
@@ -27,17 +30,10 @@ pub(super) struct Program {
     pub(super) column_types: Vec<ColumnType>,
 }
 
-#[derive(Default, PartialEq, Eq, Hash)]
-pub(super) struct Routine {
-    pub(crate) steps: Vec<Step>,
-    /// The field that each step belongs to, for error messages.
-    pub(crate) origins: Vec<Origin>,
-}
-
 /// A record type and the number of one of its fields.
 pub(super) type Origin = Option<(TypeId, usize)>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy)]
 pub(super) enum Step {
     Int,
     Long,
@@ -67,7 +63,7 @@ pub(super) enum Step {
     End(u32),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Outcome {
     Found {
         kind: Kind,
@@ -82,7 +78,7 @@ pub(super) enum Outcome {
 }
 
 /// The type of a wanted value. Only an enum's symbols have to be looked up in the schema.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Null,
     Boolean,
@@ -121,7 +117,7 @@ impl Kind {
 
 impl Plan {
     pub(crate) fn column_type(&self, slot: usize) -> ColumnType {
-        self.program.column_types[slot]
+        self.column_types[slot]
     }
 
     pub(super) fn symbol(&self, enumeration: TypeId, index: usize) -> Option<&str> {
@@ -137,7 +133,7 @@ impl Plan {
         const MAX_KINDS: usize = 64;
 
         let mut all = Vec::new();
-        for (_, outcome) in (self.program.outcomes.iter()).filter(|(owner, _)| *owner == slot) {
+        for (_, outcome) in (self.outcomes.iter()).filter(|(owner, _)| *owner == slot) {
             let field = outcome.to_field(|kind| self.stand_in(kind));
             if all.len() < MAX_KINDS && !all.contains(&field) {
                 all.push(field);

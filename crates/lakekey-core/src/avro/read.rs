@@ -5,8 +5,8 @@
 
 use std::fmt;
 
-use super::plan::{Kind, Origin, Plan, Program, Step};
-use super::schema::{Schema, Type};
+use super::plan::{Kind, Origin, Plan, Step};
+use super::schema::Type;
 use super::wire::{self, Fault, INT_BYTES, LONG_BYTES, MAX_VALUE_DEPTH};
 use crate::value::{ColumnType, Field, Fields, Value};
 
@@ -72,12 +72,11 @@ impl Plan {
         datum: &'a [u8],
         scratch: &'a mut Scratch,
     ) -> Result<Row<'a>, DecodeError> {
-        let program = &*self.program;
-        if scratch.marks.len() < program.slots {
-            scratch.marks.resize(program.slots, Mark::default());
+        if scratch.marks.len() < self.slots {
+            scratch.marks.resize(self.slots, Mark::default());
         }
         let mut walk = Walk {
-            program,
+            plan: self,
             marks: &mut scratch.marks,
             null_items: None,
             failure: None,
@@ -90,13 +89,13 @@ impl Plan {
                 marks: &scratch.marks,
                 trailing: rest.len(),
             }),
-            None => Err(walk.into_error(&self.schema, datum.len())),
+            None => Err(walk.into_error(datum.len())),
         }
     }
 }
 
 struct Walk<'a> {
-    program: &'a Program,
+    plan: &'a Plan,
     marks: &'a mut [Mark],
     null_items: NullItems,
     /// Kept apart from the results of `run`, so that those fit in registers.
@@ -118,12 +117,14 @@ impl Walk<'_> {
         mut bytes: &'d [u8],
         depth: usize,
     ) -> Option<&'d [u8]> {
-        let all = self.program.routines[routine as usize].steps.as_slice();
+        let span = &self.plan.routines[routine as usize];
+        let (start, end) = (span.start as usize, span.end as usize);
+        let all = &self.plan.steps[start..end];
         if all.is_empty() {
             return Some(bytes);
         }
         if depth > MAX_VALUE_DEPTH {
-            return self.fail(Fault::TooDeep, bytes, routine, 0);
+            return self.fail(Fault::TooDeep, bytes, start);
         }
         for _ in 0..times {
             let mut steps = all.iter();
@@ -131,7 +132,7 @@ impl Walk<'_> {
                 match self.step(step, &mut steps, bytes, depth) {
                     Ok(rest) => bytes = rest,
                     Err(fault) => {
-                        return self.fail(fault, bytes, routine, all.len() - steps.len() - 1);
+                        return self.fail(fault, bytes, end - steps.len() - 1);
                     }
                 }
             }
@@ -172,7 +173,7 @@ impl Walk<'_> {
             }
             Step::Union(union) => {
                 let (index, rest) = wire::int(bytes)?;
-                let routine = self.program.unions[union as usize].get(index as usize);
+                let routine = self.plan.unions[union as usize].get(index as usize);
                 self.run(*routine.ok_or(Fault::Branch)?, 1, rest, depth + 1)
                     .ok_or(NOTED)
             }
@@ -205,33 +206,25 @@ impl Walk<'_> {
 
     #[cold]
     #[inline(never)]
-    fn fail<'d>(
-        &mut self,
-        fault: Fault,
-        bytes: &[u8],
-        routine: u32,
-        step: usize,
-    ) -> Option<&'d [u8]> {
+    fn fail<'d>(&mut self, fault: Fault, bytes: &[u8], step: usize) -> Option<&'d [u8]> {
         let failure = self.failure.get_or_insert(Failure {
             fault,
             remaining: bytes.len(),
             origin: None,
         });
         // The item of an array has no name of its own, so it takes that of the field around it.
-        failure.origin = failure
-            .origin
-            .or(self.program.routines[routine as usize].origins[step]);
+        failure.origin = failure.origin.or(self.plan.origins[step]);
         None
     }
 
     #[cold]
-    fn into_error(self, schema: &Schema, length: usize) -> DecodeError {
+    fn into_error(self, length: usize) -> DecodeError {
         let Failure {
             fault,
             remaining,
             origin,
         } = self.failure.expect("a failed walk notes why");
-        let field = origin.and_then(|(record, number)| match &schema[record] {
+        let field = origin.and_then(|(record, number)| match &self.plan.schema[record] {
             Type::Record { fields, .. } => Some(fields[number].name.chars().take(200).collect()),
             _ => None,
         });
@@ -285,7 +278,7 @@ impl Fields for Row<'_> {
         let Mark {
             outcome, remaining, ..
         } = self.marks[slot];
-        let (_, outcome) = self.plan.program.outcomes[outcome as usize];
+        let (_, outcome) = self.plan.outcomes[outcome as usize];
         outcome.to_field(|kind| {
             let bytes = &self.datum[self.datum.len() - remaining..];
             decode(self.plan, kind, bytes).expect("the walk passed over this value")

@@ -13,7 +13,7 @@ use super::{
     DropReason, Enriched, Lookup, Message, Named, OutputKey, ReaderSchema, Reason, Rejection,
     Rules, Schemas, Tombstones, Verdict, Version,
 };
-use crate::avro::{Programs, Resolved, Schema};
+use crate::avro::{Resolved, Schema};
 use crate::framing::{Body, Part, SchemaRef};
 use crate::route::Routing;
 use crate::table::hudi::Generator;
@@ -45,7 +45,6 @@ enum ReaderKey {
 pub struct Enricher {
     rules: Rules,
     readers: LruCache<ReaderKey, Prepared, foldhash::fast::RandomState>,
-    programs: Programs,
     topics: TopicNumbers,
     findings: Vec<SchemaFinding>,
     work: Workspace,
@@ -61,7 +60,6 @@ impl Enricher {
         Self {
             rules,
             readers,
-            programs: Programs::default(),
             topics: TopicNumbers::default(),
             inflated: Vec::new(),
             findings: Vec::new(),
@@ -177,12 +175,7 @@ impl Enricher {
         now_ms: i64,
     ) -> Verdict<'a> {
         let (rules, work) = (&self.rules, &mut self.work);
-        let prepare = || {
-            let mut new = prepare(rules)?;
-            review(rules, key, &new, &mut self.findings);
-            new.reader.share(&mut self.programs);
-            Ok(new)
-        };
+        let prepare = || prepare(rules).inspect(|new| review(rules, key, new, &mut self.findings));
         let prepared = match self.readers.try_get_or_insert(key, prepare) {
             Ok(prepared) => prepared,
             Err(verdict) => return verdict,

@@ -11,7 +11,7 @@ use super::deletes::{Gap, ImageReader};
 use super::ordering::{Ordering, Version};
 use super::stand_in::UNAVAILABLE;
 use super::{Reason, Rejection, Rules, Unwrap};
-use crate::avro::{AwkwardColumns, Plan, Programs, Schema, Scratch};
+use crate::avro::{AwkwardColumns, Plan, Schema, Scratch};
 use crate::table::event_time::{Unit, Window};
 use crate::table::hudi::{Generator, Index, Role};
 use crate::table::{Keys, Origin};
@@ -159,10 +159,6 @@ impl Reader {
             }
         }
         reader
-    }
-
-    pub(super) fn share(&mut self, programs: &mut Programs) {
-        programs.share(&mut self.plan);
     }
 
     /// An example of each type that the schema allows in a wanted field.

@@ -83,6 +83,23 @@ fn a_record_cut_short_after_the_wanted_field_is_an_error_and_not_a_null() {
 }
 
 #[test]
+fn a_fault_in_an_item_names_the_innermost_field() {
+    let item = record("Item", &[("count", "\"int\""), ("sku", "\"string\"")]);
+    let items = format!(r#"{{"type":"array","items":{item}}}"#);
+    let tags = r#"{"type":"array","items":"string"}"#;
+    let fields = [("id", "\"int\""), ("items", &items), ("tags", tags)];
+    let plan = plan(&record("R", &fields), &["id"]);
+    for (datum, field) in [
+        (&[2, 2, 0x80][..], "count"),
+        (&[2, 2, 2, 8], "sku"),
+        (&[2, 0, 2, 8], "tags"),
+    ] {
+        let message = refusal(&plan, datum);
+        assert!(message.ends_with(&format!("field {field:?}")), "{message}");
+    }
+}
+
+#[test]
 fn bytes_after_the_datum_are_ignored_as_in_java() {
     let plan = plan(&record("R", &[("id", "\"int\"")]), &["id"]);
     assert_reads(&plan, &[2, 9, 9], &[plain(Value::Int(1))]);

@@ -43,7 +43,7 @@ fn assert_reads(plan: &Plan, datum: &[u8], expected: &[Field<'_>]) {
     let mut scratch = Scratch::default();
     let row = plan.read(datum, &mut scratch).unwrap();
     assert_eq!(
-        (0..plan.program.slots)
+        (0..plan.slots)
             .map(|slot| row.get(slot))
             .collect::<Vec<_>>(),
         expected

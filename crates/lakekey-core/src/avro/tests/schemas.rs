@@ -238,14 +238,7 @@ fn an_exponential_schema_takes_neither_time_nor_memory() {
 
     let schema = doubling(200, "\"int\"");
     let plan = Plan::compile(&schema, &id);
-    assert!(
-        plan.program
-            .routines
-            .iter()
-            .map(|routine| routine.steps.len())
-            .sum::<usize>()
-            < 50_000
-    );
+    assert!(plan.steps.len() < 50_000);
     assert!(refusal(&plan, &[0; 1_000]).contains("cut short"));
     assert!(schema.field_names().len() <= 5_000);
     assert_eq!(schema.example(), None);

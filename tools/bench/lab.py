@@ -94,10 +94,12 @@ class Lab:
 
     def _register_many(self) -> None:
         schema = self._tool("schema", "many-schemas")
-        ids = [
-            product.register(self.registry, f"v{n}", schema | {"namespace": f"v{n}"})
-            for n in range(MANY_SCHEMAS)
-        ]
+        ids = []
+        for n in range(MANY_SCHEMAS):
+            # A size of its own, so that no two schemas are laid out alike.
+            own = {"name": "code", "type": ["null", {"type": "fixed", "name": "C", "size": n + 1}]}
+            version = schema | {"fields": [*schema["fields"], own]}
+            ids.append(product.register(self.registry, f"v{n}", version))
         self.schema_ids["many-schemas"] = ids[0]
 
     @contextlib.contextmanager

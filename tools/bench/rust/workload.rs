@@ -42,7 +42,8 @@ pub(crate) enum Workload {
     Repetitive,
     /// Orders of 20 countries, among which 300 others appear, one in each 500 records.
     Tenants,
-    /// Orders written with 2,000 schemas in turn, whose ids follow each other.
+    /// Orders written with 2,000 schemas in turn, whose ids follow each other. They end in a null,
+    /// for an optional field to which each schema adds a type of its own.
     ManySchemas,
 }
 
@@ -177,6 +178,9 @@ impl Generator {
             avro.long(millis / 1000);
         } else {
             avro.long(millis);
+        }
+        if self.workload == Workload::ManySchemas {
+            avro.long(0);
         }
 
         order.record_key.clear();

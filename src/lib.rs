@@ -6,6 +6,7 @@ mod config;
 mod error;
 mod kafka;
 mod pipeline;
+mod prefetch;
 mod registry;
 mod store;
 mod telemetry;

@@ -138,11 +138,12 @@ pub(crate) trait Produce: 'static {
         space: &mut Vec<u8>,
     ) -> Self::Parked;
 
-    /// Queues a record that was parked with this `space`, for a partition of a topic.
+    /// Queues a record that was parked at the start of `space`, for a partition of a topic. After
+    /// an error it can be offered again.
     fn send_parked(
         &mut self,
         place: (TopicHandle, u32),
-        record: &Self::Parked,
+        record: &mut Self::Parked,
         space: &[u8],
         token: usize,
     ) -> Result<(), SendError>;

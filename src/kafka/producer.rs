@@ -182,7 +182,7 @@ impl Produce for Producer {
     fn send_parked(
         &mut self,
         place: (TopicHandle, u32),
-        record: &ParkedRecord,
+        record: &mut ParkedRecord,
         space: &[u8],
         token: usize,
     ) -> Result<(), SendError> {

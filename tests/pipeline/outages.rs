@@ -81,9 +81,13 @@ fn a_refused_write_is_retried_in_order_and_never_committed_past() {
 }
 
 #[test]
-fn a_full_queue_keeps_the_order() {
+fn a_full_queue_keeps_the_order_and_each_header_once() {
     let stage = Stage::on_mock();
-    stage.produce("in", &orders(0..1000));
+    let mut events = orders(0..1000);
+    for event in events.iter_mut().step_by(2) {
+        *event = event.clone().header("trace", event.value.as_deref());
+    }
+    stage.produce("in", &events);
     stage
         .mock
         .as_ref()
@@ -92,6 +96,15 @@ fn a_full_queue_keeps_the_order() {
         .unwrap();
     stage.enrich("output.kafka.'queue.buffering.max.messages' = 10");
     stage.assert_output_is(0..1000);
+    let mut traced = 0;
+    for record in stage.read("out") {
+        let (own, added) = record.headers.split_at(record.headers.len() - 2);
+        let names = [&added[0].0, &added[1].0];
+        assert_eq!(names, ["_hoodie_record_key", "_hoodie_partition_path"]);
+        assert!(own.is_empty() || own == [("trace".into(), record.value)]);
+        traced += own.len();
+    }
+    assert_eq!(traced, 500);
 }
 
 #[test]

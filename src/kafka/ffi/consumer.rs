@@ -16,6 +16,7 @@ use super::token::Client;
 use crate::kafka::Window;
 use crate::kafka::fetch_size::FetchSize;
 use crate::kafka::partition::Partition;
+use crate::prefetch::{AHEAD, prefetch};
 
 /// Records per read: enough to spread the cost of a clock read, few enough to stay in cache.
 const BATCH: usize = 256;
@@ -200,6 +201,10 @@ impl<C: ConsumerContext> BatchConsumer<C> {
 
     pub fn advance(&mut self) {
         self.batch.pop();
+        if let Some(later) = self.batch.iter().nth_back(AHEAD) {
+            let value = later.value();
+            prefetch(value, 0, value.len());
+        }
     }
 
     /// Drops what the batch holds of some partitions.

@@ -1,17 +1,17 @@
 //! A record that is kept to be sent later, and outlives the one that it was made from.
 
 use lakekey_core::enrich::OutputRecord;
+use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::record::{Headers, Record};
 
 /// Its bytes lie end to end in a space that it shares with its partition's other records.
 pub(crate) struct ParkedRecord {
-    start: usize,
     key_length: Option<u32>,
     value_length: Option<u32>,
     timestamp_ms: Option<i64>,
-    inherited: Option<Headers>,
-    /// After the key and the value come this many headers, each part behind its length.
+    headers: Option<Headers>,
+    /// After the key and the value come this many more headers, each part behind its length.
     added: u8,
 }
 
@@ -22,7 +22,6 @@ impl ParkedRecord {
         source: &Record<'_>,
         space: &mut Vec<u8>,
     ) -> Self {
-        let start = space.len();
         space.extend_from_slice(record.key.unwrap_or_default());
         space.extend_from_slice(record.value.unwrap_or_default());
         let mut added = 0;
@@ -34,23 +33,22 @@ impl ParkedRecord {
             added += 1;
         }
         Self {
-            start,
             key_length: record.key.map(length),
             value_length: record.value.map(length),
             timestamp_ms: record.timestamp_ms,
-            inherited: Headers::inherit(source, record.removed_headers),
+            headers: Headers::inherit(source, record.removed_headers),
             added,
         }
     }
 
-    /// The record without its headers, and all of those.
+    /// Gives `send` the record and all its headers. If they come back, they are kept for next time.
     #[inline]
-    pub(super) fn unpack<'a>(
-        &self,
+    pub(super) fn offer(
+        &mut self,
         partition: u32,
-        space: &'a [u8],
-    ) -> (OutputRecord<'a>, Headers) {
-        let mut rest = &space[self.start..];
+        mut rest: &[u8],
+        send: impl FnOnce(&OutputRecord<'_>, Headers) -> Result<(), (Code, Headers)>,
+    ) -> Result<(), Code> {
         let mut take = |length: u32| {
             (rest.split_off(..length as usize)).expect("it is the record's own space")
         };
@@ -65,11 +63,14 @@ impl ParkedRecord {
             let length = take(4).try_into().expect("four bytes");
             take(u32::from_ne_bytes(length))
         };
-        let mut headers = (self.inherited.as_ref()).map_or_else(Headers::new, Headers::copy);
-        for _ in 0..self.added {
+        let mut headers = self.headers.take().unwrap_or_else(Headers::new);
+        for _ in 0..std::mem::take(&mut self.added) {
             headers.add(sized(), sized());
         }
-        (record, headers)
+        send(&record, headers).map_err(|(code, headers)| {
+            self.headers = Some(headers);
+            code
+        })
     }
 }
 

@@ -102,19 +102,20 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
         for (name, value) in record.added_headers.iter().flatten() {
             headers.add(name.to_bytes(), value);
         }
-        self.enqueue(topic, record, headers, token)
+        (self.enqueue(topic, record, headers, token)).map_err(|(code, _)| code)
     }
 
     #[inline]
     pub fn send_parked(
         &self,
         (topic, partition): (usize, u32),
-        record: &ParkedRecord,
+        record: &mut ParkedRecord,
         space: &[u8],
         token: usize,
     ) -> Result<(), Code> {
-        let (record, headers) = record.unpack(partition, space);
-        self.enqueue(topic, &record, headers, token)
+        record.offer(partition, space, |record, headers| {
+            self.enqueue(topic, record, headers, token)
+        })
     }
 
     #[inline]
@@ -124,7 +125,7 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
         record: &OutputRecord<'_>,
         headers: Headers,
         token: usize,
-    ) -> Result<(), Code> {
+    ) -> Result<(), (Code, Headers)> {
         let parts =
             |bytes: Option<&[u8]>| bytes.map_or((ptr::null(), 0), |b| (b.as_ptr(), b.len()));
         let (key, value) = (parts(record.key), parts(record.value));
@@ -160,7 +161,7 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
                 std::mem::forget(headers);
                 Ok(())
             }
-            code => Err(code),
+            code => Err((code, headers)),
         }
     }
 

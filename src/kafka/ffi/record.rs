@@ -177,11 +177,6 @@ impl Headers {
         })
     }
 
-    pub(super) fn copy(&self) -> Self {
-        // SAFETY: the list is ours, and so is the new one.
-        Self::own(unsafe { sys::rd_kafka_headers_copy(self.ptr()) })
-    }
-
     pub(super) fn add(&mut self, name: &[u8], value: &[u8]) {
         // SAFETY: the list is ours, and both strings are copied. Lengths of slices fit an isize.
         unsafe {

@@ -302,10 +302,11 @@ impl<P: Produce> Output<P> {
                 if self.recovery.is_some() {
                     return ControlFlow::Break(());
                 }
-                let sent = (self.producer).send_parked(place, &parked.record, space, parked.token);
+                let (record, token) = (&mut parked.record, parked.token);
+                let sent = self.producer.send_parked(place, record, space, token);
                 if let Some(error) = outcome(sent, ledger.unanswered() - count)? {
                     let report = unwritten(error);
-                    fail(&mut self.recovery, topics, ledger, parked.token, report);
+                    fail(&mut self.recovery, topics, ledger, token, report);
                 }
                 ControlFlow::Continue(())
             });

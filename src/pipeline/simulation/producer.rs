@@ -309,7 +309,7 @@ impl Produce for Producer {
     fn send_parked(
         &mut self,
         (topic, partition): (TopicHandle, u32),
-        source: &Record,
+        source: &mut Record,
         _: &[u8],
         token: usize,
     ) -> Result<(), SendError> {

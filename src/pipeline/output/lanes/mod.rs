@@ -15,6 +15,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use crate::kafka::TopicHandle;
+use crate::prefetch::{AHEAD, prefetch};
 
 /// As much as a producer's queue holds at the most, so that the second batches are full.
 const MAX_RECORDS: usize = 100_000;
@@ -52,6 +53,8 @@ pub(super) enum Way {
 pub(super) struct Parked<T> {
     pub token: usize,
     bytes: usize,
+    /// Where it lies in its lane's space.
+    start: usize,
     pub record: T,
 }
 
@@ -152,10 +155,14 @@ impl<T> Lanes<T> {
     ) {
         (self.records, self.bytes) = (self.records + 1, self.bytes + bytes);
         let lane = self.lane(place);
+        let start = lane.space.len();
         let record = copy(&mut lane.space);
+        // Where the next one will go.
+        prefetch(&lane.space, lane.space.len(), bytes);
         lane.parked.push_back(Parked {
             token,
             bytes,
+            start,
             record,
         });
         if lane.is_closed {
@@ -221,23 +228,26 @@ impl<T> Lanes<T> {
     }
 
     /// Offers the records that may go, lane by lane, until `send` breaks. That record stays.
-    /// `send` is also given the lane's space, and told how many records are parked.
+    /// `send` is also given the space from the record on, and told how many records are parked.
     pub(super) fn release(
         &mut self,
         now: Instant,
-        mut send: impl FnMut(Place, &Parked<T>, &[u8], usize) -> ControlFlow<()>,
+        mut send: impl FnMut(Place, &mut Parked<T>, &[u8], usize) -> ControlFlow<()>,
     ) {
         (self.gathered, self.is_backed_up) = (None, false);
         while let Some(&place) = self.ready.front() {
             let lane = &mut self.lanes[place.0][place.1 as usize];
-            let Some(next) = lane.parked.front().filter(|_| !lane.is_closed) else {
+            if let Some(later) = lane.parked.get(AHEAD) {
+                prefetch(&lane.space, later.start, later.bytes);
+            }
+            let Some(next) = lane.parked.front_mut().filter(|_| !lane.is_closed) else {
                 if lane.parked.is_empty() {
                     (lane.parked, lane.space) = Default::default();
                 }
                 self.ready.pop_front();
                 continue;
             };
-            if send(place, next, &lane.space, self.records).is_break() {
+            if send(place, next, &lane.space[next.start..], self.records).is_break() {
                 self.is_backed_up = true;
                 return;
             }

@@ -27,7 +27,7 @@ impl Road {
             Way::Send => self.lanes.note_write(place, token, self.now),
             Way::Park => self.lanes.park(place, (token, bytes), self.now, |space| {
                 space.extend(token.to_ne_bytes());
-                space.len()
+                token
             }),
         }
         self.next_token += 1;
@@ -47,7 +47,7 @@ impl Road {
             if tokens.len() == room {
                 return ControlFlow::Break(());
             }
-            assert!(space[..parked.record].ends_with(&parked.token.to_ne_bytes()));
+            assert!(space.starts_with(&parked.record.to_ne_bytes()));
             tokens.push(parked.token);
             ControlFlow::Continue(())
         });

@@ -30,8 +30,9 @@ use open_topics::OpenTopics;
 pub(super) use open_topics::{Naming, OutputTopic};
 pub(super) use recovery::{RecoveryCause, stopped_at};
 
-/// Bounds memory when one stuck record holds up the finished ones behind it.
-const MAX_LEDGER_ENTRIES: usize = 200_000;
+/// Bounds memory when one stuck record holds up the finished ones behind it. It is several
+/// times a producer's longest queue, in which some partitions wait far longer than the rest.
+const MAX_LEDGER_ENTRIES: usize = 500_000;
 /// What a record takes beside its value until it is answered, here and in the client.
 const HELD_PER_RECORD: usize = 512;
 

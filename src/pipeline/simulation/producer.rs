@@ -285,7 +285,7 @@ impl Produce for Producer {
         token: usize,
     ) -> Result<(), SendError> {
         let source = source.expect("a worker sends only what it read");
-        self.send_parked((topic, record.partition), source, &[], token)
+        self.send_parked((topic, record.partition), &mut source.clone(), &[], token)
     }
 
     fn park(_: &OutputRecord<'_>, source: &Record, _: &mut Vec<u8>) -> Record {

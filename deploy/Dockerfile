@@ -12,7 +12,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
 # glibc, libgcc and CA certificates, with no shell. Time zones are compiled into the binary.
 FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /src/lakekey /usr/local/bin/lakekey
-# A number, so that Kubernetes can verify runAsNonRoot.
+# The user is numeric so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 9464
 ENTRYPOINT ["/usr/local/bin/lakekey"]

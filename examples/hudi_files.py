@@ -1,4 +1,4 @@
-"""Reads a copy-on-write Hudi table's Parquet files themselves, with no help from Hudi."""
+"""Reads a copy-on-write Hudi table's Parquet files directly, without Hudi."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ def current(table: Path) -> list[Path]:
 
 
 def rows(table: Path, files: Iterable[Path]) -> list[Row]:
-    """With the keys and paths that Hudi stored. Each must lie in its path's folder."""
+    """Reads the rows with their stored keys and paths. Each must be in its path's folder."""
     found = []
     for file in files:
         for stored in ParquetFile(file).read(_COLUMNS).to_pylist():

@@ -31,7 +31,7 @@ def expect(condition: object, complaint: str) -> None:
 
 @dataclass(frozen=True, order=True)
 class Row:
-    """One version of an order, and where it belongs."""
+    """One version of an order, with its record key and partition path."""
 
     key: str
     path: str
@@ -41,9 +41,9 @@ class Row:
 @dataclass(frozen=True)
 class Output:
     topic: str
-    # With the key and the path of the headers.
+    # Each row has the key and the path from its record's headers.
     rows: list[Row]
-    # By Kafka key, which is the order's id even where a fault has made the id field null.
+    # Indexed by Kafka key, which is the order's id even where a fault has made the id field null.
     last_versions: dict[bytes, Row]
     dead_letter_reasons: list[str]
     # What `lakekey writer-config` printed.
@@ -62,7 +62,7 @@ class Pipeline:
         self._lakekey(sample, {"OUTPUT": "unused"})
 
     def enrich(self, *writer_flags: str, **variables: str) -> Output:
-        """Runs lakekey with these variables of its configuration, into a new topic."""
+        """Runs lakekey into a new topic, with `variables` set for its configuration file."""
         topic = variables["OUTPUT"] = unique("keyed")
         for name in (topic, f"{topic}.dlq"):
             self.topics.create(name, PARTITIONS)
@@ -92,7 +92,7 @@ class Pipeline:
 
 @contextmanager
 def running(config: Path, keep: Path | None) -> Iterator[Pipeline]:
-    """Starts the services. It ends the program, with the cause, if the block fails."""
+    """Starts the services. If the `with` block fails, the program exits with the cause."""
     try:
         if keep:
             expect(not keep.exists(), f"{keep} exists already")
@@ -119,7 +119,7 @@ def expect_rows(stored: Iterable[Row], wanted: Iterable[Row]) -> None:
 
 
 def report_files(output: Output, files: Mapping[str, list[Path]]) -> None:
-    """Prints the files that each routing gave, and fails unless routing by path saved some."""
+    """Prints each routing's files, and fails unless routing by path wrote fewer."""
     paths = len({row.path for row in output.rows})
     print(f"  {len(output.rows)} rows in {paths} paths, from {PARTITIONS} Kafka partitions")
     print(f"  {'routing':<18} files       MB")

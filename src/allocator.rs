@@ -4,8 +4,8 @@
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
-/// jemalloc's options, which `MALLOC_CONF` overrides. Huge pages spare the TLB misses of walking
-/// queued records, and few arenas keep their cost in memory from growing with the core count.
+/// jemalloc's options, which `MALLOC_CONF` overrides. Huge pages reduce TLB misses on queued
+/// records. Few arenas keep the pages' memory cost from growing with the number of cores.
 #[cfg(all(feature = "jemalloc", target_os = "linux"))]
 #[allow(unsafe_code, reason = "jemalloc finds this symbol by its name")]
 #[unsafe(export_name = "malloc_conf")]

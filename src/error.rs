@@ -1,5 +1,7 @@
 //! Why a command ended badly. Each kind has its own exit code.
 
+use crate::halt::{Halt, RESUME_HINT};
+
 /// The heading of a table of changed settings.
 pub(crate) const CHANGE_COLUMNS: [&str; 3] = ["setting", "stored value", "new value"];
 
@@ -9,6 +11,9 @@ pub(crate) enum Error {
     /// Something went wrong while running.
     #[error("{0}")]
     Failed(String),
+    /// The run stopped on purpose at a record.
+    #[error("{0}. {RESUME_HINT}")]
+    Halted(Box<Halt>),
     /// The command line or the configuration is wrong.
     #[error("{0}")]
     Usage(String),
@@ -20,16 +25,17 @@ pub(crate) enum Error {
 impl Error {
     pub(crate) fn exit_code(&self) -> u8 {
         match self {
-            Self::Failed(_) => 1,
+            Self::Failed(_) | Self::Halted(_) => 1,
             Self::Usage(_) => 2,
             Self::Conflict(_) => 3,
         }
     }
 
-    /// The same kind, in other words.
+    /// Changes the message, and keeps the exit code.
     pub(crate) fn reword(self, reword: impl FnOnce(String) -> String) -> Self {
         match self {
             Self::Failed(message) => Self::Failed(reword(message)),
+            halted @ Self::Halted(_) => Self::Failed(reword(halted.to_string())),
             Self::Usage(message) => Self::Usage(reword(message)),
             Self::Conflict(message) => Self::Conflict(reword(message)),
         }

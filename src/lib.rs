@@ -3,15 +3,21 @@
 mod aws;
 mod cli;
 mod config;
+mod contract;
+mod demo;
 mod error;
+mod halt;
+mod inspect;
 mod kafka;
+mod lake;
 mod pipeline;
 mod prefetch;
 mod registry;
-mod store;
+mod runtime;
+mod scan;
 mod telemetry;
 mod time;
 
 pub use cli::main_with;
-pub use lakekey_core::table::hudi::{Extensions, KeyGenerator, Record};
+pub use lakekey_core::hudi::{Extensions, KeyGenerator, Record};
 pub use lakekey_core::value::Value;

@@ -1,18 +1,18 @@
-//! Asks the CPU for memory shortly before its use. A record is written on one core and read on
-//! another, or read long after it was written, so each first touch would otherwise stall.
+//! Prefetches memory into the CPU's cache. A record is written on one core and read on another, or
+//! read long after it was written, so its first access would otherwise stall.
 
 use prefetch_index::prefetch_index;
 
-/// How many records before its turn one is asked for.
+/// How many records ahead to prefetch.
 pub(crate) const AHEAD: usize = 2;
 const CACHE_LINE: usize = 64;
-/// The CPU follows a longer stretch by itself.
-const MOST_BYTES: usize = 1024;
+/// Beyond this length, the CPU's own prefetcher takes over.
+const MAX_BYTES: usize = 1024;
 
-/// Starts to load `length` bytes from `start` on. Only a hint, so they may lie past the end.
+/// Starts to load `length` bytes from `start`. It is only a hint, so the range may pass the end.
 #[inline]
 pub(crate) fn prefetch(bytes: &[u8], start: usize, length: usize) {
-    for offset in (0..length.min(MOST_BYTES) + CACHE_LINE).step_by(CACHE_LINE) {
+    for offset in (0..length.min(MAX_BYTES) + CACHE_LINE).step_by(CACHE_LINE) {
         prefetch_index(bytes, start + offset);
     }
 }

@@ -24,7 +24,7 @@ impl Moment {
     }
 }
 
-/// Where a worker gets the time.
+/// A worker's source of time, which the simulation replaces.
 pub(crate) trait Clock {
     fn now(&self) -> Moment;
 }
@@ -54,7 +54,7 @@ impl Default for Backoff {
 
 impl Backoff {
     pub(crate) fn with_seed(seed: u64) -> Self {
-        // The jitter adds up to as much again.
+        // The jitter can double a delay.
         let schedule = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(50))
             .with_max_delay(Duration::from_millis(2_500))
@@ -84,7 +84,7 @@ pub(crate) struct Throttle {
 impl Throttle {
     const PERIOD: Duration = Duration::from_secs(10);
 
-    /// If the warning is due, how many were suppressed since the last one.
+    /// If the warning is due, returns how many were suppressed since the last one.
     pub(crate) fn admit(&mut self, now: Instant) -> Option<u64> {
         if self.last.is_some_and(|last| now < last + Self::PERIOD) {
             self.suppressed += 1;
@@ -119,7 +119,8 @@ mod tests {
 
     #[test]
     fn a_throttled_warning_reports_how_many_it_stood_for() {
-        let (mut throttle, start) = (Throttle::default(), Instant::now());
+        let mut throttle = Throttle::default();
+        let start = Instant::now();
         let admitted = [0, 1, 9, 10].map(|s| throttle.admit(start + Duration::from_secs(s)));
         assert_eq!(admitted, [Some(0), None, None, Some(2)]);
     }

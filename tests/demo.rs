@@ -58,7 +58,7 @@ impl Drop for Running {
     }
 }
 
-/// The demo's output, with nothing in its environment and nothing in its folder.
+/// The output of the demo, run with an empty environment in an empty folder.
 static REPORT: LazyLock<String> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
     let output = lakekey(&["demo"])
@@ -126,7 +126,7 @@ fn the_demo_accounts_for_every_order() {
     assert_eq!(rows::<1>(r"mean ([\d,]+) ms", &REPORT).len(), 2);
 }
 
-/// `tools/dev tables --source demo` holds the same figures against Hudi itself.
+/// `tools/dev tables --source demo` compares the same figures with real Hudi.
 #[test]
 fn the_demo_ends_with_a_table_that_lacks_only_what_was_held_back() {
     let [bad] = rows(r", (\S+) to orders.dlq", &REPORT)[0].map(number);
@@ -174,7 +174,8 @@ fn a_followed_demo_keeps_delivering_until_interrupted() {
     let mut demo = Running::start(&["demo", "--follow"]);
     let mut delivered =
         || number(rows::<1>(r"(\S+) delivered", &demo.line_with(" delivered "))[0][0]);
-    let (first, second) = (delivered(), delivered());
+    let first = delivered();
+    let second = delivered();
     assert!(2_000 < first && first < second, "{first}, {second}");
     assert_eq!(demo.exit_code_after("INT"), Some(0));
 }
@@ -194,7 +195,8 @@ fn sample_writes_the_asked_number_of_events_and_the_same_faults_for_a_seed() {
     let kafka = MockCluster::new(1).unwrap();
     kafka.create_topic("orders", 1, 1).unwrap();
     let mut registry = Running::start(&["sample-registry", "--listen", "127.0.0.1:0"]);
-    let (brokers, url) = (kafka.bootstrap_servers(), registry.line_with("http://"));
+    let brokers = kafka.bootstrap_servers();
+    let url = registry.line_with("http://");
 
     let arguments = ["sample", "--count", "300", "--faults", "10%", "--seed", "7"];
     let [first, second] = [(); 2].map(|()| run_with_config(&brokers, &url, &arguments));

@@ -1,4 +1,4 @@
-//! The manual's configurations load, its commands run, and its links lead somewhere.
+//! Checks that the manual's configurations load, its commands run, and its links resolve.
 
 mod support;
 
@@ -23,15 +23,17 @@ fn pages() -> Vec<(PathBuf, String)> {
         "docs/reference",
         "examples",
     ];
-    let files = (folders.into_iter())
+    let files = folders
+        .into_iter()
         .flat_map(|folder| fs::read_dir(Path::new(ROOT).join(folder)).unwrap());
-    (files.map(|entry| entry.unwrap().path()))
+    files
+        .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
         .collect()
 }
 
-/// The tutorial's have a test of their own, in tests/stack.
+/// Returns the manual's code blocks in `language`. The tutorial's are tested in tests/stack.
 fn blocks(language: &str) -> Vec<String> {
     let block = Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
     let of_page = |text: &str| {
@@ -48,7 +50,7 @@ fn blocks(language: &str) -> Vec<String> {
     blocks
 }
 
-/// A block is laid over the example configuration, and its Hudi options replace the example's.
+/// Each block is merged over the example configuration, and its Hudi options replace the example's.
 #[test]
 fn every_configuration_passes_the_offline_check() {
     let example: toml::Table = include_str!("../examples/orders.toml").parse().unwrap();
@@ -78,7 +80,8 @@ fn every_configuration_passes_the_offline_check() {
 
 #[test]
 fn the_manual_stays_short_and_its_index_has_every_page() {
-    let (docs, mut words) = (Path::new(ROOT).join("docs"), 0);
+    let docs = Path::new(ROOT).join("docs");
+    let mut words = 0;
     let index = fs::read_to_string(docs.join("README.md")).unwrap();
     for (path, text) in pages() {
         if let Some(name) = path.strip_prefix(&docs).ok().and_then(Path::to_str) {
@@ -94,7 +97,7 @@ fn the_manual_stays_short_and_its_index_has_every_page() {
                 .count();
         }
     }
-    assert!(words < 18_000, "{words} words");
+    assert!(words < 16_000, "{words} words");
 }
 
 #[test]
@@ -201,7 +204,8 @@ fn every_command_runs() {
     lines.dedup();
     assert!(lines.len() > 10);
     for line in lines {
-        let line = (line.replace("lakekey run ", "lakekey run --until-end "))
+        let line = line
+            .replace("lakekey run ", "lakekey run --until-end ")
             .replace("s3://lake/orders", "lake")
             .replace("--topic orders", &format!("--topic {}", stage.name("in")))
             .replace("kafka:9092", &stage.brokers)

@@ -13,7 +13,7 @@ def main() -> None:
     parser.add_argument("seconds", type=int, nargs="?", default=600, help="default: 600")
     args = parser.parse_args()
     command = ["cargo", "+nightly", "fuzz", "run", "--fuzz-dir", "fuzz/.package"]
-    # The parsers have no unsafe code, so overflow checks and assertions stand in for a sanitizer.
+    # The parsers have no unsafe code, so overflow checks and assertions replace a sanitizer.
     command += ["--sanitizer", "none", "--debug-assertions", args.target]
     command += ["--", "-dict=fuzz/avro.dict", f"-max_total_time={args.seconds}"]
     os.chdir(ROOT)

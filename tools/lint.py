@@ -10,9 +10,10 @@ _FUZZ = "--manifest-path fuzz/.package/Cargo.toml"
 _EXAMPLES = "examples/flink/run examples/iceberg/run examples/spark/run examples/spark/write"
 _CHECKS = {
     "python": ["ruff check .", "ruff format --check .", "mypy"],
-    "shell": [f"shellcheck .ci/run tools/dev {_EXAMPLES}"],
+    "shell": [f"shellcheck .ci/run .ci/long .ci/setup.sh tools/dev {_EXAMPLES}"],
     "go": ["go -C tools/bench/franz vet", "gofmt -d tools/bench/franz"],
     "rust": [
+        "python -m tools.imports",
         "cargo fmt --all --check",
         f"cargo fmt --check {_FUZZ}",
         "cargo clippy --locked --workspace --all-targets -- -D warnings",

@@ -78,7 +78,7 @@ def run(config: Path, *arguments: str, variables: Mapping[str, str] | None = Non
 
 @contextlib.contextmanager
 def sample_registry(lakekey: Path) -> Iterator[str]:
-    """Serves the stand-in schema registry and yields its URL."""
+    """Serves the mock schema registry and yields its URL."""
     command = [str(lakekey), "sample-registry", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -102,7 +102,7 @@ def register(registry: str, subject: str, schema: Mapping[str, object]) -> int:
 
 
 def fetch(url: str) -> dict[str, str]:
-    """A registry's answer."""
+    """Fetches a JSON response from a registry."""
     with LOOPBACK.open(url, timeout=30) as reply:
         return dict(json.load(reply))
 

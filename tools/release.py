@@ -22,7 +22,7 @@ _DOCUMENTS = ["LICENSE", "README.md", "CHANGELOG.md", "examples/orders.toml"]
 
 
 def build(profile: str, out: Path) -> Path:
-    """Returns the archive, which unpacks into a folder that is laid out like /usr/local."""
+    """Builds and returns the archive, whose contents are laid out like /usr/local."""
     built = product.cargo_build(profile, "--bin=lakekey") / "lakekey"
     version = subprocess.check_output([built, "--version"], text=True).split()[-1]
     name = f"lakekey-{version}-{platform.machine()}-{sys.platform}"

@@ -5,7 +5,7 @@ import sys
 
 from tools.cargo import ignored_test_passes
 
-_TEST = "pipeline::simulation::a_long_run"
+_TEST = "pipeline::simulation::seeds::a_long_run"
 
 
 def main() -> int:

@@ -10,7 +10,7 @@ resources:
 images:
   - name: lakekey
     newName: registry.example.com/lakekey
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 # The generated name ends in a hash of the file, so an edit restarts the pods.
 configMapGenerator:

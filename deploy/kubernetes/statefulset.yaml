@@ -1,4 +1,4 @@
-# A StatefulSet for its stable pod names alone: lakekey keeps nothing on disk.
+# lakekey keeps nothing on disk. It runs as a StatefulSet only to get stable pod names.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -44,7 +44,8 @@ spec:
                 fieldRef:
                   fieldPath: metadata.name
           envFrom:
-            # KAFKA_USERNAME, KAFKA_PASSWORD, REGISTRY_USERNAME, REGISTRY_PASSWORD
+            # The secret holds KAFKA_USERNAME, KAFKA_PASSWORD, REGISTRY_USERNAME and
+            # REGISTRY_PASSWORD.
             - secretRef:
                 name: lakekey-credentials
           ports:

@@ -457,3 +457,45 @@ tests:
       - alertname: LakekeyStoreDown
         eval_time: 5m
         exp_alerts: []
+
+  - name: LakekeyDeadLettersWaiting counts each letter once, and no superseded one
+    interval: 1m
+    input_series:
+      - series: lakekey_waiting_dead_letters{job="lakekey", pipeline="orders", instance="a:9464", reason="too_old"}
+        values: 3x70
+      - series: lakekey_waiting_dead_letters{job="lakekey", pipeline="orders", instance="b:9464", reason="too_old"}
+        values: 3x70
+      - series: lakekey_waiting_dead_letters{job="lakekey", pipeline="orders", instance="a:9464", reason="superseded"}
+        values: 5x70
+      - series: lakekey_waiting_dead_letters{job="lakekey", pipeline="users", instance="a:9464", reason="superseded"}
+        values: 5x70
+    alert_rule_test:
+      - alertname: LakekeyDeadLettersWaiting
+        eval_time: 30m
+        exp_alerts: []
+      - alertname: LakekeyDeadLettersWaiting
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: lakekey, pipeline: orders}
+            exp_annotations:
+              summary: "3 dead letters of orders wait for a replay."
+              runbook: docs/how-to/alerts.md#lakekeydeadletterswaiting
+
+  - name: LakekeyDeadLettersExpiring fires three days ahead, and never for a topic that keeps all
+    interval: 1m
+    input_series:
+      - series: lakekey_dead_letter_expiry_timestamp_seconds{job="lakekey", pipeline="orders", instance="a:9464"}
+        values: 259500x10
+      - series: lakekey_dead_letter_expiry_timestamp_seconds{job="lakekey", pipeline="users", instance="a:9464"}
+        values: 0x10
+    alert_rule_test:
+      - alertname: LakekeyDeadLettersExpiring
+        eval_time: 4m
+        exp_alerts: []
+      - alertname: LakekeyDeadLettersExpiring
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: lakekey, pipeline: orders}
+            exp_annotations:
+              summary: "Retention will soon delete a dead letter of orders that was never replayed."
+              runbook: docs/how-to/alerts.md#lakekeydeadlettersexpiring

@@ -1,4 +1,4 @@
-# The two rules about a process find it by a job whose name starts with lakekey.
+# The two process-level rules select lakekey by a job name that starts with "lakekey".
 groups:
   - name: lakekey
     rules:
@@ -50,7 +50,7 @@ groups:
           summary: "{{ $labels.pipeline }} fell {{ $value | humanize }} records further behind in 10 minutes."
           runbook: docs/how-to/alerts.md#lakekeylaggrowing
 
-      # Lag that stands, at more than a minute's work, although it may not grow.
+      # Fires when the lag exceeds a minute's throughput, even if it is not growing.
       - alert: LakekeyLagHigh
         expr: |
           sum by (job, pipeline) (lakekey_consumer_lag_records) > 1000
@@ -74,8 +74,9 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the records of {{ $labels.pipeline }} have a bad timestamp."
           runbook: docs/how-to/alerts.md#lakekeybadtimestamps
 
-      # increase() misses what a new process counted before its first scrape. A process is new by its
-      # start time, since a restarted pod may keep its name and reach its old count.
+      # increase() misses what a new process counted before its first scrape. A new process is
+      # recognised by its start time, since a restarted pod may keep its name and reach its old
+      # count.
       - alert: LakekeyDeadLetters
         expr: |
           sum by (job, pipeline) (increase(lakekey_records_total{outcome="dead_lettered"}[15m])) > 0
@@ -88,6 +89,27 @@ groups:
         annotations:
           summary: "{{ $labels.pipeline }} wrote dead letters in the last 15 minutes."
           runbook: docs/how-to/alerts.md#lakekeydeadletters
+
+      # Every instance reports the dead letters of its whole pipeline.
+      - alert: LakekeyDeadLettersWaiting
+        expr: |
+          sum by (job, pipeline) (max by (job, pipeline, reason) (lakekey_waiting_dead_letters))
+          - max by (job, pipeline) (lakekey_waiting_dead_letters{reason="superseded"}) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanize }} dead letters of {{ $labels.pipeline }} wait for a replay."
+          runbook: docs/how-to/alerts.md#lakekeydeadletterswaiting
+
+      - alert: LakekeyDeadLettersExpiring
+        expr: |
+          min by (job, pipeline) (lakekey_dead_letter_expiry_timestamp_seconds > 0) - time() < 3 * 86400
+        labels:
+          severity: critical
+        annotations:
+          summary: "Retention will soon delete a dead letter of {{ $labels.pipeline }} that was never replayed."
+          runbook: docs/how-to/alerts.md#lakekeydeadlettersexpiring
 
       - alert: LakekeyRegistryDown
         expr: lakekey_outage{cause="registry"} == 1
@@ -116,7 +138,7 @@ groups:
           summary: "{{ $labels.pipeline }} on {{ $labels.instance }} cannot read its table's files, and has not started."
           runbook: docs/how-to/alerts.md#lakekeystoredown
 
-      # The second condition keeps a trickle, where skew is chance and harmless, from alerting.
+      # The second condition mutes the alert at low traffic, where skew is random and harmless.
       - alert: LakekeyOutputSkew
         expr: |
           max by (job, pipeline) (sum by (job, pipeline, partition) (rate(lakekey_output_records_total[10m])))
@@ -129,7 +151,8 @@ groups:
           summary: "The busiest output partition of {{ $labels.pipeline }} takes {{ $value | humanize }} times the mean."
           runbook: docs/how-to/alerts.md#lakekeyoutputskew
 
-      # Offsets are mostly found lost at start, before any scrape, where increase() sees no rise.
+      # Lost offsets are usually found at startup, before the first scrape, so increase() would miss
+      # them.
       - alert: LakekeyLostOffsets
         expr: |
           increase(lakekey_lost_offsets_total[1h]) > 0

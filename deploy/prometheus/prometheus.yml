@@ -1,5 +1,5 @@
 global:
-  # Short, so that the local stack's dashboard fills within seconds.
+  # The intervals are short so that the local stack's dashboard fills within seconds.
   scrape_interval: 5s
   evaluation_interval: 15s
 

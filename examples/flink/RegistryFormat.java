@@ -28,8 +28,8 @@ import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
- * Stands in for Flink's avro-confluent format, which needs jars that are not on Maven Central.
- * Flink's own classes decode the rows, and only the request for a schema is made here.
+ * Replaces Flink's avro-confluent format, which needs jars that are not on Maven Central. Flink's
+ * own classes decode the rows, and this class only fetches the schema.
  */
 public final class RegistryFormat implements DeserializationFormatFactory {
   private static final ConfigOption<String> URL_OPTION = ConfigOptions.key("url").stringType().noDefaultValue();

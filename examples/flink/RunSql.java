@@ -10,7 +10,7 @@ public final class RunSql {
   public static void main(String[] args) throws Exception {
     Configuration settings = Configuration.fromMap(Map.of(
         "parallelism.default", args[1],
-        // Hudi commits at each checkpoint. The first is late enough to hold all the sample.
+        // Hudi commits at each checkpoint. The first comes late enough to hold the whole sample.
         "execution.checkpointing.interval", "25s",
         "execution.checkpointing.min-pause", "25s",
         "restart-strategy", "none",
@@ -32,7 +32,7 @@ public final class RunSql {
     try {
       inserts.execute().await();
     } catch (Exception failure) {
-      // The cluster's threads would keep the process alive.
+      // Exit explicitly, because the cluster's threads would keep the process alive.
       failure.printStackTrace();
       System.exit(1);
     }

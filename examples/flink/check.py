@@ -17,7 +17,7 @@ from tools.servers import java
 
 HERE = Path(__file__).parent
 TASKS = 3
-# Flink 1.16 and Hudi reach into these on Java 17.
+# Flink 1.16 and Hudi use reflection on these packages, which Java 17 must be told to open.
 OPENED = ["java.io", "java.lang", "java.net", "java.nio", "java.time", "java.util", "sun.nio.ch"]
 OPENED += ["java.util.concurrent", "java.util.concurrent.atomic"]
 

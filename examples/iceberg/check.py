@@ -23,7 +23,7 @@ COLUMNS = ["lake_key", "lake_path", "updated_at"]
 
 
 def connector(flow: Pipeline, output: Output) -> str:
-    """What `lakekey writer-config` printed, and then what only this deployment knows."""
+    """Combines the output of `lakekey writer-config` with this deployment's own settings."""
     own = {
         "name": output.topic,
         "tasks.max": TASKS,
@@ -47,7 +47,7 @@ def entries(location: str) -> Iterator[Any]:
 
 
 def data_files(table: Path) -> list[Any]:
-    """Those of the newest snapshot, as its manifests describe them."""
+    """Returns the data files that the manifests of the newest snapshot list."""
     versions = [json.loads(file.read_text()) for file in table.glob("metadata/v*.metadata.json")]
     snapshots = [snapshot for version in versions for snapshot in version.get("snapshots", [])]
     if not snapshots:

@@ -14,7 +14,7 @@ TABLES = sorted(file.stem for file in (HERE / "tables").glob("*.properties"))
 MODES = ["keyed-rows", "own-keys", "headers"]
 HEADING = f"  {'table':<18} events  rows replaced  {'a record key':<52} its path"
 
-# These only make tiny local tables quicker to write.
+# These options only speed up writes to tiny local tables.
 QUICK = ["hoodie.embed.timeline.server=false", "hoodie.upsert.shuffle.parallelism=2"]
 
 

@@ -18,8 +18,8 @@ SPARK_SETTINGS = {
     "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
 }
 
-# For a new table that takes key and path from the headers of original values. Hive style and URL
-# encoding stay off, since lakekey has applied them.
+# Options for a new table that takes the key and the path from the headers of original values. Hive
+# style and URL encoding stay off, since lakekey has already applied them.
 FROM_HEADERS = {
     "hoodie.datasource.write.keygenerator.class": "org.apache.hudi.keygen.SimpleKeyGenerator",
     "hoodie.datasource.write.recordkey.field": "lake_key",
@@ -49,6 +49,7 @@ def write(
 
     def commit(batch: DataFrame, _number: int) -> None:
         if rows := decode(batch, registry):
+            rows = respell(rows, table)
             rows.write.format("hudi").options(**options).mode("append").save(table)
 
     trigger = {"processingTime": f"{every} seconds"} if every else {"availableNow": True}
@@ -62,7 +63,7 @@ def write(
 
 
 def decode(batch: DataFrame, registry: str) -> DataFrame | None:
-    """The events' fields. None for an empty batch."""
+    """Decodes the events' fields into columns. Returns None for an empty batch."""
     # Confluent's framing: a zero byte, a four-byte schema id, then the Avro datum.
     schema_id = sql.conv(sql.hex(sql.substring("value", 2, 4)), 16, 10).cast("int")
     datum = sql.expr("substring(value, 6)")
@@ -70,7 +71,7 @@ def decode(batch: DataFrame, registry: str) -> DataFrame | None:
     for (used,) in batch.select(schema_id).distinct().collect():
         event = from_avro(datum, writer_schema(registry, used)).alias("event")
         rows = batch.where(schema_id == used).select(event, "headers")
-        # A keyed row has these columns. Hudi would drop them under the headers' own names.
+        # Use a keyed row's column names, because Hudi would drop columns named like the headers.
         headers = {"lake_key": "_hoodie_record_key", "lake_path": "_hoodie_partition_path"}
         is_keyed = "lake_key" in rows.select("event.*").columns
         added = [header(name).alias(column) for column, name in headers.items() if not is_keyed]
@@ -78,6 +79,17 @@ def decode(batch: DataFrame, registry: str) -> DataFrame | None:
     if not parts:
         return None
     return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
+
+
+def respell(rows: DataFrame, table: str) -> DataFrame:
+    """Spells the columns as the table does. Hudi fails on a name whose case has changed."""
+    spark = rows.sparkSession
+    metadata = spark._jvm.org.apache.hadoop.fs.Path(table, ".hoodie")
+    if not metadata.getFileSystem(spark._jsc.hadoopConfiguration()).exists(metadata):
+        return rows
+    stored = spark.read.format("hudi").load(table).columns
+    spelling = {name.lower(): name for name in stored}
+    return rows.toDF(*(spelling.get(name.lower(), name) for name in rows.columns))
 
 
 def header(name: str) -> Column:
@@ -96,6 +108,16 @@ def load_properties(spark: SparkSession, path: str) -> dict[str, str]:
     properties = java.util.Properties()
     properties.load(java.io.FileReader(path))
     return dict(properties)
+
+
+def configure(spark: SparkSession, options: Mapping[str, str]) -> None:
+    """Applies the Spark session settings among `options` to the session."""
+    for name, value in options.items():
+        if name.startswith("spark.hadoop."):
+            hadoop = spark.sparkContext._jsc.hadoopConfiguration()
+            hadoop.set(name.removeprefix("spark.hadoop."), value)
+        elif name.startswith("spark."):
+            spark.conf.set(name, value)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -118,7 +140,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     spark = SparkSession.builder.config(map=dict(SPARK_SETTINGS)).getOrCreate()
     if args.config:
-        options |= load_properties(spark, args.config)
+        # The table's name on the command line wins, since the one in lakekey's file may be a
+        # placeholder.
+        name = {key: value for key, value in options.items() if key == "hoodie.table.name"}
+        options |= load_properties(spark, args.config) | name
+    configure(spark, options)
     records = read(spark, args.brokers, args.topic, args.batch_size)
     write(records, args.registry, args.table, options, args.every)
 

@@ -1,4 +1,5 @@
-//! Any bytes as a message. What is wanted of a datum must not change where it ends, or whether.
+//! Any bytes as a message. The choice of requested fields must not change whether a datum is valid,
+//! or where it ends.
 
 #![no_main]
 
@@ -10,7 +11,7 @@ use lakekey_core::value::Fields;
 
 const NAMES: [&str; 10] = ["a", "a.b", "a.a.d", "b", "b.x", "c", "f", "g", "h", "x"];
 
-/// One plan that wants every name, and one that wants none.
+/// One plan that requests every name, and one that requests none.
 static PLANS: LazyLock<[Plan; 2]> = LazyLock::new(|| {
     let schema = Arc::new(Schema::parse(include_str!("../every_type.avsc"), &[]).unwrap());
     let paths = NAMES.map(|name| name.split('.').map(str::to_owned).collect());
@@ -28,23 +29,23 @@ libfuzzer_sys::fuzz_target!(|datum: &[u8]| {
         }
     }
 
-    let [wanting, skipping] = &*PLANS;
+    let [requesting, skipping] = &*PLANS;
     let mut scratch = Scratch::default();
     let size = skipping
         .read(datum, &mut scratch)
         .map(|row| row.size())
         .ok();
-    match wanting.read(datum, &mut scratch) {
+    match requesting.read(datum, &mut scratch) {
         Ok(row) => {
             (0..NAMES.len()).for_each(|slot| _ = row.get(slot));
             assert_eq!(Some(row.size()), size);
             assert!(
-                wanting
+                requesting
                     .read(&datum[..row.size() - 1], &mut Scratch::default())
                     .is_err()
             );
         }
-        // The plans call their routines at different points, so they meet the depth limit apart.
+        // The plans inline different routines, so one may reach the depth limit before the other.
         Err(error) => assert!(size.is_none() || error.to_string().contains("nested")),
     }
 });

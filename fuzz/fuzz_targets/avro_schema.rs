@@ -4,8 +4,8 @@
 
 use std::sync::Arc;
 
-use lakekey_core::avro::json::Json;
 use lakekey_core::avro::{Plan, Schema, Scratch};
+use lakekey_core::json::Json;
 use lakekey_core::value::Fields;
 
 libfuzzer_sys::fuzz_target!(|input: &str| {

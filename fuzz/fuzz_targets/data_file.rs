@@ -1,4 +1,4 @@
-//! Any bytes as a data file. Each record that comes out must be exactly one sound datum.
+//! Any bytes as a data file. Each record that comes out must be exactly one valid datum.
 
 #![no_main]
 
@@ -17,7 +17,7 @@ static JSON: LazyLock<JsonSchema> = LazyLock::new(|| JsonSchema {
     wanted: vec!["f".to_owned()],
 });
 
-/// A sound container around one block, which mutation alone would hardly arrive at.
+/// A valid container around one block, which random mutation would rarely produce.
 fn container(codec: &str, count: u8, block: &[u8]) -> Vec<u8> {
     let mut file = b"Obj\x01\x04".to_vec();
     for text in ["avro.schema", SCHEMA, "avro.codec", codec] {
@@ -43,7 +43,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             return;
         };
         if let Ok(datum) = record.datum {
-            let (plan, mut scratch) = (Plan::compile(record.schema, &[]), Scratch::default());
+            let plan = Plan::compile(record.schema, &[]);
+            let mut scratch = Scratch::default();
             assert_eq!(
                 plan.read(datum, &mut scratch).map(|row| row.size()),
                 Ok(datum.len())

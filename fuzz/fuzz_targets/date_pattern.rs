@@ -6,6 +6,8 @@
 use lakekey_core::java::date_pattern::{Parser, Pattern};
 use lakekey_core::java::zone::Zone;
 
+/// 1 March 2026, in days since 1970.
+const TODAY: i64 = 20_513;
 const ZONES: [&str; 4] = ["UTC", "GMT-3:30", "Pacific/Apia", "America/Sao_Paulo"];
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -25,7 +27,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [ours, theirs] = [pattern, canonical].map(|pattern| {
         let mut printed = String::new();
         pattern.print(&mut printed, i64::from_le_bytes(*instant), &zone);
-        let read = Parser::new(&pattern, 2026).map(|parser| {
+        let read = Parser::new(&pattern, TODAY).map(|parser| {
             [text, printed.as_bytes()].map(|text| Some(parser.parse(text, &zone).ok()?.instant_ms))
         });
         (printed, read)

@@ -1,69 +1,9 @@
-//! AWS's credentials and signatures, for every service that lakekey uses there.
+//! AWS credentials, regions and request signatures, for Glue, MSK and S3.
 
 mod credentials;
+mod region;
 mod signing;
 
-use std::future::Future;
-
-use aws_config::environment::EnvironmentVariableRegionProvider;
-use aws_config::meta::region::RegionProviderChain;
-use aws_config::profile::ProfileFileRegionProvider;
-
 pub(crate) use credentials::Account;
+pub(crate) use region::{configured_region, region_of};
 pub(crate) use signing::{presign, sign};
-
-/// The region in the name of one of AWS's hosts.
-pub(crate) fn region_of(host: &str) -> Option<String> {
-    let (own, _) = host.rsplit_once(".amazonaws.com")?;
-    let is_region = |label: &&str| {
-        label.matches('-').count() >= 2
-            && label.find('-') == Some(2)
-            && label.ends_with(|last: char| last.is_ascii_digit())
-    };
-    own.rsplit('.').find(is_region).map(str::to_owned)
-}
-
-/// The region of `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile. It makes no request.
-pub(crate) fn configured_region() -> Option<String> {
-    let chain = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new())
-        .or_else(ProfileFileRegionProvider::new());
-    // The caller may be on a runtime already.
-    let region = std::thread::spawn(move || block_on(async { chain.region().await }));
-    Some(region.join().ok()?.ok()??.to_string()).filter(|region| !region.is_empty())
-}
-
-/// Runs `work` on a runtime of this thread's own.
-pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> std::io::Result<T> {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    Ok(builder.enable_all().build()?.block_on(work))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_hosts_name_gives_its_region() {
-        for (host, region) in [
-            (
-                "b-1.my-cluster-2.abc123.c2.kafka.eu-west-1.amazonaws.com:9098",
-                "eu-west-1",
-            ),
-            (
-                "boot-ab1.c3.kafka-serverless.us-gov-east-1.amazonaws.com",
-                "us-gov-east-1",
-            ),
-            (
-                "b-2.x.c4.kafka.cn-north-1.amazonaws.com.cn:9098",
-                "cn-north-1",
-            ),
-            (
-                "vpce-0a1-b2.glue.ap-southeast-2.vpce.amazonaws.com",
-                "ap-southeast-2",
-            ),
-        ] {
-            assert_eq!(region_of(host).as_deref(), Some(region));
-        }
-        assert_eq!(region_of("kafka.eu-west-1.example.com:9092"), None);
-    }
-}

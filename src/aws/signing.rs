@@ -29,7 +29,7 @@ pub(crate) fn sign(
     Ok(())
 }
 
-/// A URL that anyone can GET as its signer, from `at` on for `life`.
+/// A URL that lets anyone make a GET request with the signer's rights, for `life` from `at`.
 pub(crate) fn presign(
     mut url: Url,
     credentials: &Credentials,
@@ -62,7 +62,9 @@ fn signature(
         .settings(settings)
         .build()
         .map_err(|error| failed(&error))?;
-    let headers = (request.headers().iter())
+    let headers = request
+        .headers()
+        .iter()
         .filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
     let body = request.body().and_then(|body| body.as_bytes());
     let body = SignableBody::Bytes(body.unwrap_or_default());

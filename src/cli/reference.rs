@@ -9,7 +9,7 @@ use clap::CommandFactory;
 use lakekey_core::enrich::Reason;
 use regex::Regex;
 
-use super::Cli;
+use super::command_line::Cli;
 use crate::kafka::{Partition, fixed_properties};
 use crate::telemetry::metrics::{self, Metrics};
 
@@ -90,7 +90,7 @@ fn settings() {
 #[test]
 fn commands() {
     fn describe(command: &clap::Command, page: &mut String) {
-        let mut own = (command.clone().term_width(100)).mut_args(|arg| {
+        let mut own = command.clone().term_width(100).mut_args(|arg| {
             let is_shown_above = arg.is_global_set() && command.get_name() != "lakekey";
             arg.hide_env_values(true).hide(is_shown_above)
         });
@@ -102,7 +102,8 @@ fn commands() {
             .get_subcommands()
             .for_each(|inner| describe(inner, page));
     }
-    let (mut root, mut page) = (Cli::command().disable_help_subcommand(true), String::new());
+    let mut root = Cli::command().disable_help_subcommand(true);
+    let mut page = String::new();
     root.build();
     describe(&root, &mut page);
     expect_page("commands", &page);
@@ -143,7 +144,8 @@ fn metrics() {
 #[test]
 fn reasons() {
     let core = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/lakekey-core/src");
-    let (mut page, mut named) = (String::new(), BTreeSet::new());
+    let mut page = String::new();
+    let mut named = BTreeSet::new();
     for (title, file) in [
         ("Bad timestamps", "table/event_time"),
         ("Other reasons", "enrich/rejection"),

@@ -1,4 +1,5 @@
-//! Lets serde read the expanded tree. Its errors keep their kind, and hold no value.
+//! A serde deserializer for the expanded tree. Its errors are typed and never hold a value, which
+//! might be a secret.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,12 +14,12 @@ type Names = &'static [&'static str];
 
 /// What is wrong with a key or its value.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Mistake {
+pub(super) enum ConfigError {
     #[error("unknown key")]
     UnknownKey(Names),
     #[error("expected one of {}", .0.join(", "))]
     UnknownChoice(Names),
-    /// What a value should have been.
+    /// Says what kind of value was expected.
     #[error("{0}")]
     Invalid(String),
     #[error("{0}")]
@@ -33,7 +34,7 @@ pub(super) enum Mistake {
     SetTwice(String),
 }
 
-impl de::Error for Mistake {
+impl de::Error for ConfigError {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::Invalid(message.to_string())
     }
@@ -47,17 +48,18 @@ impl de::Error for Mistake {
     }
 }
 
-/// A setting whose variable need not be set until a command asks for it.
+/// A setting whose environment variable may stay unset until a command needs the setting.
 #[derive(Default)]
 pub(super) enum Deferred<T> {
     #[default]
     Absent,
-    /// Holds the message.
+    /// The variable is unset. Holds the error message.
     Unset(String),
     Set(T),
 }
 
-/// The name by which a [`Deferred`] tells the tree that it takes an unset variable.
+/// The newtype name by which the deserializer recognises a [`Deferred`], and allows an unset
+/// variable.
 const DEFERRED: &str = "Deferred";
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Deferred<T> {
@@ -88,12 +90,12 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Deferred<T> {
 }
 
 impl Node {
-    fn text(self) -> Result<String, Mistake> {
+    fn text(self) -> Result<String, ConfigError> {
         match self {
             Self::Text(text) => Ok(text),
-            Self::Unset(message) => Err(Mistake::Unset(message)),
-            Self::List(_) => Err(Mistake::NotOneValue("array")),
-            Self::Table(_) => Err(Mistake::NotOneValue("table")),
+            Self::Unset(message) => Err(ConfigError::Unset(message)),
+            Self::List(_) => Err(ConfigError::NotOneValue("array")),
+            Self::Table(_) => Err(ConfigError::NotOneValue("table")),
         }
     }
 
@@ -103,7 +105,7 @@ impl Node {
         self,
         name: String,
         into: &mut BTreeMap<String, Self>,
-    ) -> Result<(), Mistake> {
+    ) -> Result<(), ConfigError> {
         let value = match self {
             Self::Table(table) => {
                 let mut entries = table.into_iter();
@@ -116,17 +118,20 @@ impl Node {
                 .collect::<Result<Vec<_>, _>>()
             {
                 Ok(texts) => Self::Text(texts.join(",")),
-                Err(Mistake::Unset(message)) => Self::Unset(message),
-                // Refused when it is read, which is where its name is known.
+                Err(ConfigError::Unset(message)) => Self::Unset(message),
+                // The deserializer rejects this list later, when the error can name its key.
                 Err(_) => Self::List(Vec::new()),
             },
             value => value,
         };
-        (into.insert(name.clone(), value)).map_or(Ok(()), |_| Err(Mistake::SetTwice(name)))
+        match into.insert(name.clone(), value) {
+            Some(_) => Err(ConfigError::SetTwice(name)),
+            None => Ok(()),
+        }
     }
 }
 
-impl IntoDeserializer<'_, Mistake> for Node {
+impl IntoDeserializer<'_, ConfigError> for Node {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -135,13 +140,13 @@ impl IntoDeserializer<'_, Mistake> for Node {
 }
 
 impl<'de> Deserializer<'de> for Node {
-    type Error = Mistake;
+    type Error = ConfigError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ConfigError> {
         visitor.visit_string(self.text()?)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ConfigError> {
         visitor.visit_some(self)
     }
 
@@ -149,7 +154,7 @@ impl<'de> Deserializer<'de> for Node {
         self,
         name: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, ConfigError> {
         match self {
             Self::Unset(message) if name == DEFERRED => visitor.visit_string(message),
             value => visitor.visit_newtype_struct(value),
@@ -161,12 +166,12 @@ impl<'de> Deserializer<'de> for Node {
         _: &'static str,
         _: Names,
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, ConfigError> {
         visitor.visit_enum(self.text()?.into_deserializer())
     }
 
-    /// One value stands for a list of one, and an empty string for none.
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    /// A single value counts as a list of one, and an empty string as an empty list.
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ConfigError> {
         let items = match self {
             Self::List(items) => items,
             Self::Text(text) if text.is_empty() => Vec::new(),
@@ -175,10 +180,10 @@ impl<'de> Deserializer<'de> for Node {
         visitor.visit_seq(SeqDeserializer::new(items.into_iter()))
     }
 
-    /// A map is a table of properties.
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    /// The file's only maps are tables of properties.
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ConfigError> {
         let Self::Table(table) = self else {
-            return Err(Mistake::NotProperties);
+            return Err(ConfigError::NotProperties);
         };
         let mut properties = BTreeMap::new();
         for (name, node) in table {
@@ -192,9 +197,9 @@ impl<'de> Deserializer<'de> for Node {
         _: &'static str,
         _: Names,
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, ConfigError> {
         let Self::Table(table) = self else {
-            return Err(Mistake::NotATable);
+            return Err(ConfigError::NotATable);
         };
         visitor.visit_map(MapDeserializer::new(table.into_iter()))
     }

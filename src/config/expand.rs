@@ -5,17 +5,33 @@ use std::collections::BTreeMap;
 use lakekey_core::text::printable;
 use toml::Value;
 
+use crate::telemetry::logging;
+
 /// Looks up an environment variable.
 pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
+pub(super) fn process_environment(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
+
 /// A part of the file. Every scalar is text, so a variable can stand for a number or a date.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, serde::Serialize)]
+#[serde(untagged)]
 pub(super) enum Node {
     Text(String),
-    /// A value that waits for a variable, with the message that says so.
+    /// A value that names an unset variable. Holds the error message.
     Unset(String),
     List(Vec<Node>),
     Table(BTreeMap<String, Node>),
+}
+
+impl Node {
+    pub(super) fn get(&self, key: &str) -> Option<&Self> {
+        match self {
+            Self::Table(table) => table.get(key),
+            _ => None,
+        }
+    }
 }
 
 /// Parses and expands a file's text.
@@ -35,9 +51,10 @@ pub(super) fn label(path: &[&str]) -> String {
     }
 }
 
-/// The parser's own rendering quotes the line, which may hold a password.
+/// Gives only the line's number, since the parser's own message quotes the line, which may hold a
+/// password.
 fn syntax_error(text: &str, error: &toml::de::Error) -> String {
-    let before = (text.bytes()).take(error.span().map_or(0, |span| span.start));
+    let before = text.bytes().take(error.span().map_or(0, |span| span.start));
     let line = before.filter(|byte| *byte == b'\n').count() + 1;
     // This message is serde's, and quotes the digits.
     let cause = if error.message().starts_with("invalid type") {
@@ -51,9 +68,12 @@ fn syntax_error(text: &str, error: &toml::de::Error) -> String {
 fn node(value: &Value, path: &[&str], environment: Environment<'_>) -> Result<Node, String> {
     Ok(match value {
         Value::String(text) => match expand(text, environment) {
-            Ok(text) => Node::Text(text),
-            Err(Unexpanded::Unset(name)) => Node::Unset(unset_message(path, text, name)),
-            Err(Unexpanded::Malformed) => {
+            Ok(text) => {
+                logging::note_value(&text);
+                Node::Text(text)
+            }
+            Err(ExpandError::Unset(name)) => Node::Unset(unset_message(path, text, name)),
+            Err(ExpandError::Malformed) => {
                 let expected = "expected ${NAME} or ${NAME:-default}";
                 return Err(format!("{}: {expected}; {ESCAPE}", label(path)));
             }
@@ -68,6 +88,7 @@ fn node(value: &Value, path: &[&str], environment: Environment<'_>) -> Result<No
         }
         Value::Table(table) => {
             let entries = table.iter().map(|(key, value)| {
+                logging::note_value(key);
                 let path = [path, &[key]].concat();
                 Ok((key.clone(), node(value, &path, environment)?))
             });
@@ -78,7 +99,7 @@ fn node(value: &Value, path: &[&str], environment: Environment<'_>) -> Result<No
 
 const ESCAPE: &str = "write $${ for a literal ${";
 
-/// What looks like a variable's name may be a piece of a password.
+/// Withholds the variable's name in a secret, where `${...}` may be a piece of the password itself.
 fn unset_message(path: &[&str], text: &str, variable: &str) -> String {
     let label = label(path);
     if may_be_secret(path, text, variable) {
@@ -96,23 +117,23 @@ fn may_be_secret(path: &[&str], text: &str, variable: &str) -> bool {
         "pass secret token credential jaas key.pem oauthbearer.config user.info";
     let key = path.join(".").to_lowercase();
     // Properties have no fixed names, so any of them may hold a secret, and so may a URL.
-    let is_open = matches!(
+    let is_free_form = matches!(
         path,
         ["kafka", ..] | [_, "kafka" | "options", ..] | ["registry", "url" | "username"]
     );
     let is_only_a_reference = text == format!("${{{variable}}}");
     SECRET_WORDS.split(' ').any(|word| key.contains(word))
-        || is_open && !is_only_a_reference && !key.ends_with("bootstrap.servers")
+        || is_free_form && !is_only_a_reference && !key.ends_with("bootstrap.servers")
 }
 
 #[derive(Debug, PartialEq, Eq)]
-enum Unexpanded<'a> {
+enum ExpandError<'a> {
     Unset(&'a str),
     Malformed,
 }
 
 /// Expands each reference once. As in a shell, the default also stands in for an empty variable.
-fn expand<'a>(text: &'a str, environment: Environment<'_>) -> Result<String, Unexpanded<'a>> {
+fn expand<'a>(text: &'a str, environment: Environment<'_>) -> Result<String, ExpandError<'a>> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
@@ -122,18 +143,18 @@ fn expand<'a>(text: &'a str, environment: Environment<'_>) -> Result<String, Une
             rest = after;
             continue;
         }
-        let (reference, after) = after.split_once('}').ok_or(Unexpanded::Malformed)?;
+        let (reference, after) = after.split_once('}').ok_or(ExpandError::Malformed)?;
         let (name, default) = reference
             .split_once(":-")
             .map_or((reference, None), |(n, d)| (n, Some(d)));
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return Err(Unexpanded::Malformed);
+            return Err(ExpandError::Malformed);
         }
         match (environment(name), default) {
             (Some(value), None) => expanded += &value,
             (Some(value), _) if !value.is_empty() => expanded += &value,
             (_, Some(default)) => expanded += default,
-            (None, None) => return Err(Unexpanded::Unset(name)),
+            (None, None) => return Err(ExpandError::Unset(name)),
         }
         rest = after;
     }
@@ -144,7 +165,7 @@ fn expand<'a>(text: &'a str, environment: Environment<'_>) -> Result<String, Une
 mod tests {
     use super::*;
 
-    fn expanded(text: &str) -> Result<String, Unexpanded<'_>> {
+    fn expanded(text: &str) -> Result<String, ExpandError<'_>> {
         expand(text, &|name| match name {
             "A" => Some("${B}".into()),
             "EMPTY" => Some(String::new()),
@@ -163,8 +184,8 @@ mod tests {
 
     #[test]
     fn names_an_unset_variable_and_refuses_a_broken_reference() {
-        assert_eq!(expanded("${B}"), Err(Unexpanded::Unset("B")));
-        assert_eq!(expanded("${A"), Err(Unexpanded::Malformed));
-        assert_eq!(expanded("${p@ss}"), Err(Unexpanded::Malformed));
+        assert_eq!(expanded("${B}"), Err(ExpandError::Unset("B")));
+        assert_eq!(expanded("${A"), Err(ExpandError::Malformed));
+        assert_eq!(expanded("${p@ss}"), Err(ExpandError::Malformed));
     }
 }

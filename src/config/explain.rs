@@ -1,16 +1,17 @@
-//! Words a [`Mistake`] for the person who wrote the file.
+//! Turns a [`ConfigError`] into a message for the person who wrote the file.
 
 use lakekey_core::text::{nearest, printable};
 use serde::Deserialize;
 use serde_path_to_error::Segment;
 
-use super::de::Mistake;
+use super::de::ConfigError;
 use super::expand::{Node, label};
 use super::file::File;
 
-pub(super) fn explain(error: &serde_path_to_error::Error<Mistake>, root: &Node) -> String {
+pub(super) fn explain(error: &serde_path_to_error::Error<ConfigError>, root: &Node) -> String {
     let mut path = Vec::new();
-    let (mut value, mut verb) = (Some(root), "is");
+    let mut value = Some(root);
+    let mut verb = "is";
     for segment in error.path() {
         match (segment, value) {
             (Segment::Map { key }, _) => {
@@ -21,33 +22,37 @@ pub(super) fn explain(error: &serde_path_to_error::Error<Mistake>, root: &Node) 
                 };
             }
             (Segment::Seq { index }, Some(Node::List(items))) => {
-                (value, verb) = (items.get(*index), "holds");
+                value = items.get(*index);
+                verb = "holds";
             }
             _ => {}
         }
     }
     let key = label(&path);
     match (error.inner(), value) {
-        (Mistake::UnknownKey(known), _) => {
+        (ConfigError::UnknownKey(known), _) => {
             let unknown = path.last().copied().unwrap_or_default();
             format!("unknown key {key}; {}", advice(unknown, known))
         }
-        // A secret is a plain string, which is neither checked nor chosen, so this shows none.
-        (mistake @ (Mistake::Invalid(_) | Mistake::UnknownChoice(_)), Some(Node::Text(text))) => {
-            let guess = match mistake {
-                Mistake::UnknownChoice(choices) => nearest(text, choices.iter().copied()),
+        // Showing the value is safe: secrets are plain strings, which never cause these errors.
+        (
+            cause @ (ConfigError::Invalid(_) | ConfigError::UnknownChoice(_)),
+            Some(Node::Text(text)),
+        ) => {
+            let guess = match cause {
+                ConfigError::UnknownChoice(choices) => nearest(text, choices.iter().copied()),
                 _ => None,
             };
             let guess = guess.map_or(String::new(), |name| format!("; did you mean `{name}`?"));
-            format!("{key} {verb} \"{}\": {mistake}{guess}", printable(text, 80))
+            format!("{key} {verb} \"{}\": {cause}{guess}", printable(text, 80))
         }
-        (Mistake::Unset(message), _) => message.clone(),
-        (Mistake::NotATable, _) => format!("{0} must be a table: [{0}]", path.join(".")),
-        (mistake @ Mistake::SetTwice(name), _) => {
+        (ConfigError::Unset(message), _) => message.clone(),
+        (ConfigError::NotATable, _) => format!("{0} must be a table: [{0}]", path.join(".")),
+        (cause @ ConfigError::SetTwice(name), _) => {
             path.push(name);
-            format!("{} {mistake}", label(&path))
+            format!("{} {cause}", label(&path))
         }
-        (mistake, _) => format!("{key} {mistake}"),
+        (cause, _) => format!("{key} {cause}"),
     }
 }
 
@@ -69,12 +74,12 @@ fn advice(unknown: &str, known: &[&str]) -> String {
     }
 }
 
-/// The keys of the table at `path`, which serde lists when it meets a key that no table has.
+/// The keys of the table at `path`. serde lists them in its error for an unknown key.
 pub(super) fn keys_of(path: &[&str]) -> &'static [&'static str] {
     let table = |inner, key: &&str| Node::Table([((*key).to_owned(), inner)].into());
-    let stranger = table(Node::Text(String::new()), &"");
-    match File::deserialize(path.iter().rfold(stranger, table)) {
-        Err(Mistake::UnknownKey(known)) => known,
+    let unknown_key = table(Node::Text(String::new()), &"");
+    match File::deserialize(path.iter().rfold(unknown_key, table)) {
+        Err(ConfigError::UnknownKey(known)) => known,
         _ => &[],
     }
 }

@@ -1,13 +1,16 @@
-//! Reads a file together with those that it extends. The nearer file wins, key by key.
+//! Reads a configuration file and the files that it extends. Each file overrides its base, key by
+//! key.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::de::Mistake;
+use super::de::ConfigError;
 use super::expand::{self, Environment, Node};
 use super::explain::explain;
 use super::file::File;
-use crate::store::lake::Location;
+use super::pasted_keys;
+use crate::lake::Location;
+use crate::telemetry::logging;
 
 const EXTENDS: &str = "extends";
 /// The tables in which `a.b` and `"a.b"` are one key.
@@ -21,30 +24,30 @@ const PROPERTIES: [&[&str]; 4] = [
 /// The settings of a file and of its bases.
 pub(super) struct Merged {
     pub tree: Node,
-    /// Canonical, the nearest first.
+    /// The canonical paths of the bases, the nearest first.
     pub bases: Vec<PathBuf>,
 }
 
 pub(super) fn read_text(path: &Path) -> Result<String, String> {
+    logging::note_value(&path.to_string_lossy());
     let name = path.display();
     let bytes = std::fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
-    String::from_utf8(bytes)
-        .map_err(|_| format!("{name} is UTF-16, Latin-1 or not text; save it as UTF-8"))
+    lakekey_core::text::decode(&bytes)
+        .map_err(|_| format!("{name} is not UTF-8 text; save it as UTF-8"))
 }
 
-/// Relative paths in `text` start at `folder`, and those in a base at the base's own.
+/// Relative paths in `text` start at `folder`, and those in a base start at that base's folder.
 pub(super) fn merge(
     text: &str,
     folder: &Path,
     environment: Environment<'_>,
 ) -> Result<Merged, String> {
-    let (mut tree, mut bases) = (layer(text, environment)?, Vec::new());
+    let mut tree = parse_file(text, environment)?;
+    let mut bases = Vec::new();
     let mut next = base_of(&tree, folder)?;
     while let Some(path) = next {
-        let (text, name) = (
-            read_text(&path).map_err(|e| format!("`extends`: {e}"))?,
-            path.display(),
-        );
+        let text = read_text(&path).map_err(|e| format!("`extends`: {e}"))?;
+        let name = path.display();
         let identity = path.canonicalize().map_err(|e| format!("{name}: {e}"))?;
         if bases.contains(&identity) {
             return Err(format!("{name} extends itself"));
@@ -53,20 +56,20 @@ pub(super) fn merge(
         let folder = std::path::absolute(&path).map_err(|e| format!("{name}: {e}"))?;
         let folder = folder.parent().unwrap_or(&folder);
         let in_base = |error| format!("{name}, which it extends: {error}");
-        let mut base = layer(&text, environment).map_err(in_base)?;
+        let mut base = parse_file(&text, environment).map_err(in_base)?;
         next = base_of(&base, folder).map_err(in_base)?;
-        anchor(&mut base, &mut Vec::new(), folder);
-        underlay(&mut tree, base);
+        resolve_paths(&mut base, &mut Vec::new(), folder);
+        fill_from_base(&mut tree, base);
     }
     Ok(Merged { tree, bases })
 }
 
-/// One file's settings, checked by themselves so that a mistake is laid to the right file.
-fn layer(text: &str, environment: Environment<'_>) -> Result<Node, String> {
+/// Parses and validates one file alone, so that an error names the file that has it.
+fn parse_file(text: &str, environment: Environment<'_>) -> Result<Node, String> {
     let mut tree = expand::tree(text, environment)?;
     if let Err(error) = serde_path_to_error::deserialize::<_, File>(tree.clone())
-        // A nearer file may set that key.
-        && !matches!(error.inner(), Mistake::Unset(_))
+        // A file that extends this one may override the key whose variable is unset.
+        && !matches!(error.inner(), ConfigError::Unset(_))
     {
         return Err(explain(&error, &tree));
     }
@@ -78,12 +81,13 @@ fn layer(text: &str, environment: Environment<'_>) -> Result<Node, String> {
         if let Some(Node::Table(table)) = table {
             let mut flat = BTreeMap::new();
             for (name, node) in std::mem::take(table) {
-                (node.flatten(name, &mut flat))
+                node.flatten(name, &mut flat)
                     .map_err(|error| format!("[{}] {error}", path.join(".")))?;
             }
             *table = flat;
         }
     }
+    pasted_keys::refuse(&tree, &mut Vec::new())?;
     Ok(tree)
 }
 
@@ -99,16 +103,18 @@ fn base_of(tree: &Node, folder: &Path) -> Result<Option<PathBuf>, String> {
 }
 
 /// Makes each relative path start at `folder`.
-fn anchor<'a>(node: &'a mut Node, path: &mut Vec<&'a str>, folder: &Path) {
+fn resolve_paths<'a>(node: &'a mut Node, path: &mut Vec<&'a str>, folder: &Path) {
     match node {
         Node::Table(table) => {
             for (key, node) in table {
                 path.push(key);
-                anchor(node, path, folder);
+                resolve_paths(node, path, folder);
                 path.pop();
             }
         }
-        Node::List(items) => items.iter_mut().for_each(|item| anchor(item, path, folder)),
+        Node::List(items) => items
+            .iter_mut()
+            .for_each(|item| resolve_paths(item, path, folder)),
         Node::Text(text) if !text.is_empty() && is_path(path, text) => {
             *text = Location::new(text, folder).to_string();
         }
@@ -127,12 +133,12 @@ fn is_path(key: &[&str], value: &str) -> bool {
     }
 }
 
-/// Adds what `own` lacks.
-fn underlay(own: &mut Node, base: Node) {
+/// Copies the keys that `own` lacks from `base`.
+fn fill_from_base(own: &mut Node, base: Node) {
     if let (Node::Table(own), Node::Table(base)) = (own, base) {
         for (key, node) in base {
             match own.get_mut(&key) {
-                Some(known) => underlay(known, node),
+                Some(known) => fill_from_base(known, node),
                 None => drop(own.insert(key, node)),
             }
         }
@@ -141,7 +147,7 @@ fn underlay(own: &mut Node, base: Node) {
 
 #[cfg(test)]
 mod tests {
-    use lakekey_core::table::hudi::Extensions;
+    use lakekey_core::hudi::Extensions;
 
     use crate::config::ConfigFile;
 
@@ -182,7 +188,18 @@ mod tests {
     }
 
     #[test]
-    fn a_mistake_is_laid_to_the_file_that_has_it() {
+    fn a_file_may_be_utf16_but_not_latin1() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read = |bytes: &[u8]| {
+            std::fs::write(&file, bytes).unwrap();
+            super::read_text(file.path())
+        };
+        assert_eq!(read(b"\xFF\xFE#\0\xE9\0").unwrap(), "#é");
+        assert!(read(b"#\xE9").unwrap_err().contains("save it as UTF-8"));
+    }
+
+    #[test]
+    fn an_error_names_the_file_that_has_it() {
         for (base, expected) in [
             (
                 "wokers = 2",

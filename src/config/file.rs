@@ -6,17 +6,18 @@
 use std::collections::BTreeMap;
 
 use lakekey_core::enrich::{
-    NullInArray, NullPartition, OnBad, OutputKey, OutputTimestamp, Tombstones, UnsafePaths, Unwrap,
+    NullInArray, NullPartition, OnBad, OutputKey, OutputTimestamp, Tombstones, Truncates,
+    UnsafePaths, Unstorable, Unwrap,
 };
 use lakekey_core::framing::{IdBytes, UseId};
-use lakekey_core::table::hudi::{SurrogateKey, Writer};
+use lakekey_core::hudi::{SurrogateKey, Writer};
+use lakekey_core::table::event_time::Unit;
 use serde::Deserialize;
 
 use super::de::Deferred;
-use super::parts::{Guarantee, MissingTopic, OnLostOffsets};
 use super::values::{
-    Address, Count, FieldName, HeaderName, InstantMs, OutputValue, RegistryKind, RoutingChoice,
-    Share, Span, Switch, TopicName, TopicOrTemplate,
+    Address, Count, FieldName, Guarantee, HeaderName, InstantMs, MissingTopic, OnLostOffsets,
+    OutputValue, RegistryKind, RoutingChoice, Share, Span, Switch, TopicName, TopicOrTemplate,
 };
 
 /// librdkafka's properties.
@@ -63,11 +64,15 @@ pub(super) struct Input {
     /// file. Default: `writer`.
     pub reader_schema: Option<String>,
     /// Where a group with no offsets begins: `earliest`, `latest`, a time, or a checkpoint such as
-    /// `"orders,0:120,1:98"`. Give a list of checkpoints for several topics. It applies once.
-    /// Default: `earliest`.
+    /// `"orders,0:120,1:98"`. Give a list of checkpoints for several topics. It applies once, and a
+    /// run stops if it is changed later. Default: `earliest`.
     pub start: Vec<Deferred<String>>,
-    /// What to do with a null value: `drop`, `forward` or `dead-letter`. Default: `drop`.
+    /// What to do with a null value: `auto`, `drop`, `forward` or `dead-letter`. `auto` drops one
+    /// that follows a delete, and takes any other as the delete. Default: `auto`.
     pub tombstones: Deferred<Tombstones>,
+    /// Whether a change event that empties the source's table makes the run `stop`, or is one to
+    /// `ignore`. Default: `stop`.
+    pub truncates: Deferred<Truncates>,
     /// When the broker has deleted records that were not yet read: `fail`, or log, count and
     /// `continue`. Default: `fail`.
     pub on_lost_offsets: Deferred<OnLostOffsets>,
@@ -116,7 +121,8 @@ pub(super) struct Registry {
     pub timeout: Deferred<Span>,
     /// How long an id must stay unknown before its record is rejected. Default: `5s`.
     pub not_found_grace: Deferred<Span>,
-    /// Whether the id in Apicurio's prefix is a `globalId` or a `contentId`. Default: `globalId`.
+    /// Whether the id in Apicurio's prefix is a `globalId` or a `contentId`. Default: `globalId`
+    /// where the registry shows that to be right, and otherwise required.
     pub use_id: Deferred<UseId>,
     /// Whether that id takes 8 bytes or 4. Default: 8.
     pub id_bytes: Deferred<IdBytes>,
@@ -136,7 +142,8 @@ pub(super) struct Registry {
 pub(super) struct Hudi {
     /// The writer's release, from 0.14.0 to 1.2.1. Default: required.
     pub version: Option<String>,
-    /// The program whose keys to follow: `avro`, `streamer`, `spark` or `flink`. Default: `avro`.
+    /// The program whose keys to follow: `avro`, `streamer`, `spark` or `flink`. Without it,
+    /// original values get `avro`'s keys where the writers agree, and a run stops where they differ.
     pub writer: Writer,
     /// The zone of the writer's JVM, which is used wherever Hudi falls back on it. Default: `UTC`.
     pub jvm_timezone: Option<String>,
@@ -154,7 +161,7 @@ pub(super) struct Hudi {
     pub options: BTreeMap<String, String>,
 }
 
-/// When a time in the partition path is bad.
+/// When a time in the partition path, or in an ordering field, is bad.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Timestamps {
@@ -167,6 +174,9 @@ pub(super) struct Timestamps {
     /// Where Hudi throws there is no path, so `forward` makes a dead letter. Default:
     /// `dead-letter`.
     pub on_bad: OnBad,
+    /// A table of the plain numbers that are times, beyond the path's, each with its unit, such as
+    /// `{ updated_at = "milliseconds" }`.
+    pub fields: BTreeMap<String, Unit>,
 }
 
 /// What to write.
@@ -195,9 +205,9 @@ pub(super) struct Output {
     pub record_key_header: Deferred<HeaderName>,
     /// The name of the path's header. Default: `_hoodie_partition_path`.
     pub partition_path_header: Deferred<HeaderName>,
-    /// Whether to keep the `input`'s Kafka timestamp, or to stamp `now`. Retention goes by it, so a
-    /// backlog older than the output's retention needs `now`. A timestamp of 0, or none, always
-    /// becomes the current time. Default: `input`.
+    /// Whether to stamp a record `now`, or to keep the `input`'s Kafka timestamp. Retention goes by
+    /// it, so under `input` the broker deletes an old backlog at once. A timestamp of 0, none or one
+    /// in the future always becomes the current time. Default: `now`.
     pub timestamp: Deferred<OutputTimestamp>,
     /// What to do with a path that is no safe folder: `dead-letter` or `allow`. Default:
     /// `dead-letter`.
@@ -205,8 +215,12 @@ pub(super) struct Output {
     /// `dead-letter` holds back records that would go to Hudi's default partition. Default:
     /// `forward`.
     pub null_partition: Deferred<NullPartition>,
-    /// `dead-letter` holds back rows with a null in an array. Default: `forward`.
+    /// What to do with a row whose array holds a null: `forward`, `dead-letter`, or `auto`, which
+    /// forwards it if the options from `writer-config` let the writer store it. Default: `auto`.
     pub null_in_array: Deferred<NullInArray>,
+    /// What to do with a value or a type that no option lets Hudi's writer store: `dead-letter`, or
+    /// `forward` for a job that mends it. Default: `dead-letter`.
+    pub unstorable: Deferred<Unstorable>,
     /// The most topics that a template may name. Default: 100.
     pub max_topics: Deferred<Count<1, 10_000>>,
     /// What to do when a template names a topic that is not there: `dead-letter` or `create`.
@@ -236,7 +250,7 @@ pub(super) struct DeadLetter {
     pub max_share: Deferred<Share>,
     /// How many of a worker's latest records `max_share` looks at. Default: 1000.
     pub window: Deferred<Count<1, 10_000_000>>,
-    /// Stops the run when a worker meets more bad records in a row. Default: off.
+    /// Stops the run when a worker meets more bad records in a row. Default: 1000.
     pub max_consecutive: Deferred<Count<0, { u32::MAX }>>,
 }
 

@@ -27,7 +27,8 @@ impl Start {
             [text] if let Ok(ms) = instant_ms(text) => return Ok(Self::Time(ms)),
             _ => {}
         }
-        let (mut offsets, mut named) = (Offsets::new(), Vec::new());
+        let mut offsets = Offsets::new();
+        let mut named = Vec::new();
         for text in texts {
             let found = checkpoint::parse(text).ok_or_else(|| {
                 format!(
@@ -50,9 +51,18 @@ impl Start {
             _ => Ok(Self::Offsets(offsets)),
         }
     }
+
+    /// Formats the start of one topic, leaving out the offsets of the others.
+    pub(crate) fn of_topic(&self, topic: &str) -> String {
+        let mut own = self.clone();
+        if let Self::Offsets(offsets) = &mut own {
+            offsets.retain(|partition, _| *partition.topic == *topic);
+        }
+        own.to_string()
+    }
 }
 
-/// One spelling for each meaning. The record of a used start goes by it, so it must not change.
+/// The canonical form. The contract topic stores it for each used start, so it must not change.
 impl fmt::Display for Start {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -4,8 +4,8 @@ use std::time::Duration;
 use lakekey_core::enrich::{
     NullPartition, OnBad, OutputKey, OutputTimestamp, Tombstones, UnsafePaths, Unwrap,
 };
+use lakekey_core::hudi::SurrogateKey;
 use lakekey_core::route::Routing;
-use lakekey_core::table::hudi::SurrogateKey;
 
 use super::explain::keys_of;
 use super::*;
@@ -28,7 +28,7 @@ fn parse(text: &str) -> Result<ConfigFile, String> {
     read(&format!("{text}{HUDI}"))
 }
 
-/// What `run` says of the file.
+/// The error that `run` gives for the file.
 fn refusal(text: &str) -> String {
     let pipeline = parse(text).and_then(|file| file.pipeline().map_err(|e| e.to_string()));
     pipeline.err().unwrap()
@@ -166,7 +166,7 @@ fn every_key_reaches_its_setting() {
 
     let limits = config.dead_letter.unwrap();
     assert_eq!((&*limits.topic, limits.max_share), ("dlq", Some(0.5)));
-    assert_eq!((limits.window, limits.max_consecutive), (3, Some(0)));
+    assert_eq!((limits.window, limits.max_consecutive), (3, 0));
 }
 
 #[test]

@@ -1,25 +1,25 @@
-//! The rules that span several keys. They hold for every command, over what the file gives.
+//! Rules that span several keys. They apply to every command, and only to the keys that are set.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use lakekey_core::table::hudi::{KeyedFields, Writer};
+use lakekey_core::hudi::{KeyedFields, Writer};
 
 use super::de::Deferred;
 use super::explain::keys_of;
 use super::file::File;
-use super::gather::Gather;
-use super::parts::{Guarantee, reserved_topics};
+use super::resolver::Resolver;
+use super::sections::reserved_topics;
 use super::start::Start;
-use super::values::RegistryKind;
+use super::values::{Guarantee, RegistryKind};
 
 pub(crate) const STREAMER_AND_TRANSACTIONS: &str = "Hudi Streamer cannot read exactly-once output: \
     it expects a record at every offset, and fails on transaction markers; use guarantee = \
     \"at-least-once\"";
 
 pub(super) fn validate(file: &File) -> Result<(), String> {
-    let mut given = Gather::new(file, Path::new(""));
-    let enrich = given.enrich();
+    let mut resolver = Resolver::new(file, Path::new(""));
+    let enrich = resolver.enrich();
     if enrich.record_key_header == enrich.partition_path_header {
         return Err("record_key_header and partition_path_header in [output] must differ".into());
     }
@@ -29,13 +29,13 @@ pub(super) fn validate(file: &File) -> Result<(), String> {
             "`{key}` stands below [hudi.options], where it has no effect; move it up under [hudi]"
         ));
     }
-    let guarantee = given.get(&file.output.guarantee);
+    let guarantee = resolver.get(&file.output.guarantee);
     if file.hudi.writer == Writer::Streamer && guarantee == Some(Guarantee::ExactlyOnce) {
         return Err(format!(
             "[hudi] writer is \"streamer\", and {STREAMER_AND_TRANSACTIONS}"
         ));
     }
-    if given.start()? == Start::Latest && given.contract_topic().is_none() {
+    if resolver.start()? == Start::Latest && resolver.contract_topic().is_none() {
         return Err(
             "start = \"latest\" needs the contract topic, which records that it was used; \
                     without it, records would be skipped whenever the group's offsets expire. \
@@ -43,13 +43,13 @@ pub(super) fn validate(file: &File) -> Result<(), String> {
                 .into(),
         );
     }
-    keyed_fields_apart(file, enrich.keyed)?;
-    registry_keys_apply(file)?;
-    topics_apart(file, &mut given)
+    check_keyed_fields(file, enrich.keyed)?;
+    check_registry_keys(file)?;
+    check_topics_differ(file, &mut resolver)
 }
 
-/// A key of another kind of registry would be ignored.
-fn registry_keys_apply(file: &File) -> Result<(), String> {
+/// Refuses keys that belong to another kind of registry, since they would be silently ignored.
+fn check_registry_keys(file: &File) -> Result<(), String> {
     use RegistryKind::{Apicurio, Confluent, Glue};
 
     let table = &file.registry;
@@ -90,7 +90,7 @@ fn registry_keys_apply(file: &File) -> Result<(), String> {
     }
 }
 
-fn keyed_fields_apart(file: &File, fields: Option<KeyedFields>) -> Result<(), String> {
+fn check_keyed_fields(file: &File, fields: Option<KeyedFields>) -> Result<(), String> {
     let output = &file.output;
     let is_named =
         [&output.key_field, &output.path_field, &output.offset_field].map(Option::is_some);
@@ -110,17 +110,20 @@ fn keyed_fields_apart(file: &File, fields: Option<KeyedFields>) -> Result<(), St
     ))
 }
 
-/// A topic with two jobs would feed lakekey its own writes, or mix records of two kinds.
-fn topics_apart(file: &File, given: &mut Gather<'_>) -> Result<(), String> {
-    let inputs = given.input_topics().unwrap_or_default();
-    let output = given.get(&file.output.topic);
-    let (dead_letter, contract) = (given.dead_letter(), given.contract_topic());
-    let mut jobs = BTreeMap::new();
-    jobs.extend((output.as_ref()).map(|topic| (topic.text.as_str(), "the output topic")));
-    for (topic, job) in reserved_topics(&inputs, dead_letter.as_ref(), contract.as_deref()) {
-        if let Some(other) = jobs.insert(topic, job) {
+/// A topic with two roles would feed lakekey its own output, or mix two kinds of record.
+fn check_topics_differ(file: &File, resolver: &mut Resolver<'_>) -> Result<(), String> {
+    let inputs = resolver.input_topics().unwrap_or_default();
+    let output = resolver.get(&file.output.topic);
+    let dead_letter = resolver.dead_letter();
+    let contract = resolver.contract_topic();
+    let mut roles = BTreeMap::new();
+    if let Some(topic) = &output {
+        roles.insert(topic.text.as_str(), "the output topic");
+    }
+    for (topic, role) in reserved_topics(&inputs, dead_letter.as_ref(), contract.as_deref()) {
+        if let Some(other) = roles.insert(topic, role) {
             return Err(format!(
-                "\"{topic}\" is both {other} and {job}; give each its own topic"
+                "\"{topic}\" is both {other} and {role}; give each its own topic"
             ));
         }
     }

@@ -9,6 +9,7 @@ use lakekey_core::framing::{Apicurio, Framing};
 use lakekey_core::route::{Routing, Template, check_topic_name};
 use lakekey_core::table::event_time::BAD_TIMESTAMP_HEADER;
 use serde::Deserialize;
+use strum::IntoStaticStr;
 
 /// Declares a type that serde reads from text through `$parse`.
 macro_rules! parsed {
@@ -59,7 +60,8 @@ impl<const MIN: u32, const MAX: u32> TryFrom<String> for Count<MIN, MAX> {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        (text.parse().ok())
+        text.parse()
+            .ok()
             .filter(|number| (MIN..=MAX).contains(number))
             .map(Self)
             .ok_or_else(|| format!("expected a whole number from {MIN} to {MAX}"))
@@ -116,18 +118,57 @@ impl RoutingChoice {
     }
 }
 
+/// What to do when the broker has deleted records that were not yet read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum OnLostOffsets {
+    #[default]
+    Fail,
+    Continue,
+}
+
+/// How often a record may reach the output.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Guarantee {
+    #[default]
+    AtLeastOnce,
+    ExactlyOnce,
+}
+
+impl Guarantee {
+    pub(crate) fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// What to do when a template names a topic that does not exist.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum MissingTopic {
+    #[default]
+    DeadLetter,
+    Create,
+}
+
 fn topic_name(text: &str) -> Result<String, String> {
     check_topic_name(text).map(|()| text.into())
 }
 
 fn header_name(text: &str) -> Result<CString, &'static str> {
-    let name = (CString::new(text).ok())
+    let name = CString::new(text)
+        .ok()
         .filter(|name| !name.is_empty())
         .ok_or("expected a header name")?;
+    let framings = [Framing::Confluent, Framing::Apicurio(Apicurio::default())];
     let is_taken = name.as_c_str() == BAD_TIMESTAMP_HEADER
-        || ([Framing::Confluent, Framing::Apicurio(Apicurio::default())].iter())
+        || framings
+            .iter()
             .any(|framing| framing.value_headers().contains(&name.as_c_str()))
-        || (dead_letter::HEADER_PREFIXES.iter()).any(|prefix| text.starts_with(prefix));
+        || dead_letter::HEADER_PREFIXES
+            .iter()
+            .any(|prefix| text.starts_with(prefix));
     if is_taken {
         return Err("that header has another use");
     }
@@ -146,27 +187,30 @@ fn field_name(text: &str) -> Result<String, &'static str> {
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let days = jiff::SpanRelativeTo::days_are_24_hours();
-    (text.parse::<jiff::Span>().ok())
+    text.parse::<jiff::Span>()
+        .ok()
         .and_then(|span| span.to_duration(days).ok()?.try_into().ok())
         .ok_or("expected a duration such as 250ms, 30s, 24h or 7d")
 }
 
 /// An instant with an offset, or a date or date and time in UTC.
 pub(super) fn instant_ms(text: &str) -> Result<i64, &'static str> {
-    (text.parse::<jiff::Timestamp>())
+    text.parse::<jiff::Timestamp>()
         .or_else(|_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?))
         .map(|instant| instant.as_millisecond())
         .map_err(|_| "expected a date such as 1990-01-01, or 1990-01-01T00:00:00Z")
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
-    (text.parse().ok())
+    text.parse()
+        .ok()
         .filter(|share| (0.0..1.0).contains(share))
         .ok_or("expected a share from 0 to below 1, such as 0.05")
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    (text.to_socket_addrs().ok())
+    text.to_socket_addrs()
+        .ok()
         .and_then(|mut addresses| addresses.next())
         .ok_or("expected an address and a port, such as 127.0.0.1:9464")
 }

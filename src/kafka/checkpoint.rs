@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use lakekey_core::route::check_topic_name;
 
-use super::partition::{Offsets, Partition};
+use super::types::{Offsets, Partition};
 
-/// Each offset is the next to read.
+/// Parses one topic's checkpoint. Each offset is the next one to read.
 pub(crate) fn parse(text: &str) -> Option<Offsets> {
     let (topic, entries) = text.split_once(',')?;
     check_topic_name(topic.trim()).ok()?;
     let mut offsets = Offsets::new();
     for entry in entries.split(',') {
         let (number, offset) = entry.split_once(':')?;
-        let (number, offset) = (number.trim().parse().ok()?, offset.trim().parse().ok()?);
+        let number = number.trim().parse().ok()?;
+        let offset = offset.trim().parse().ok()?;
         let known = offsets.insert(Partition::new(topic.trim(), number), offset);
         if known.is_some() || number < 0 || offset < 0 {
             return None;

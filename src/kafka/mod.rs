@@ -1,46 +1,45 @@
 //! Kafka clients, shaped for this pipeline.
+//!
+//! Each layer imports only those before it:
+//!
+//! 1. `types` has the partitions, the errors, and the traits that a worker uses.
+//! 2. `ffi` has every `unsafe` block.
+//! 3. `auth` and `settings` turn the user's properties into each client's configuration.
+//! 4. `context` creates clients, and `fetch_size` and `batch_size` keep them within their limits.
+//! 5. `range_reader` reads stored records, and `parts` splits and reassembles large dead letters.
+//! 6. `client` has the workers' consumer and producer.
+//! 7. `admin` and `scan` serve one-off requests and bounded reads.
 
+mod admin;
+mod auth;
 mod batch_size;
 pub(crate) mod checkpoint;
 mod client;
-mod cluster;
-mod consumer;
 mod context;
-mod error;
-mod event_hubs;
 mod fetch_size;
 #[allow(unsafe_code)]
 mod ffi;
-mod group;
-mod membership;
-mod msk;
-mod partition;
-mod producer;
-mod properties;
+mod look_ahead;
+mod partition_list;
+mod parts;
+mod range_reader;
 mod scan;
-mod security;
+mod settings;
 #[cfg(test)]
 mod tests;
-mod window;
+mod types;
+mod wire_record;
 
-use std::time::Duration;
-
-pub(crate) use batch_size::SizeLimit;
-pub(crate) use client::{
-    BatchSize, Consume, InputRecord, Item, Produce, Rebalance, RecordOf, TopicHandle,
-};
-pub(crate) use cluster::{Cluster, Creation, NewTopic, TopicConfig};
-pub(crate) use consumer::Consumer;
-pub(crate) use error::{DeliveryError, KafkaError, SendError, TransactionError, Undelivered};
+pub(crate) use admin::{Admin, Creation, GroupOffsets, NewTopic, TopicConfig};
+pub(crate) use client::{Appender, Consumer, Producer};
+pub(crate) use context::REQUEST_TIMEOUT;
 pub(crate) use ffi::Record;
-pub(crate) use group::GroupOffsets;
-pub(crate) use partition::{Commit, Commits, Offsets, Partition, TopicId};
-pub(crate) use producer::Producer;
-#[cfg(test)]
-pub(crate) use properties::fixed_properties;
-pub(crate) use properties::{Delivery, Settings, Side};
 pub(crate) use scan::Scan;
-use window::Window;
-
-/// How long a one-off command waits for an answer from the brokers.
-pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+#[cfg(test)]
+pub(crate) use settings::fixed_properties;
+pub(crate) use settings::{Delivery, KafkaSettings, Side};
+pub(crate) use types::{
+    BatchSize, Commit, Commits, Consume, DeliveryError, InputRecord, Item, KafkaError, Offsets,
+    Partition, Produce, Rebalance, RecordOf, SendError, SizeLimit, TopicHandle, TopicId,
+    TransactionError, Undelivered,
+};

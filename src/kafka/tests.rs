@@ -11,15 +11,16 @@ fn a_header_name_that_is_not_utf8_is_passed_on() {
     let mock = MockCluster::new(1).unwrap();
     mock.create_topic("relay", 3, 1).unwrap();
     let common = [("bootstrap.servers".into(), mock.bootstrap_servers())].into();
-    let settings = Settings {
+    let settings = KafkaSettings {
         common,
-        ..Settings::default()
+        ..KafkaSettings::default()
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .build()
         .unwrap();
-    let cluster = Cluster::connect(&settings, Side::Input, runtime.handle()).unwrap();
+    let admin = Admin::connect(&settings, Side::Input, runtime.handle()).unwrap();
     let delivery = Delivery {
+        may_repeat: false,
         transactional_id: None,
         max_batch_bytes: 1000,
         partitions: Some(1),
@@ -38,7 +39,7 @@ fn a_header_name_that_is_not_utf8_is_passed_on() {
         assert_eq!(report, Some(Ok(())));
     };
     let read = |partition, visit: &mut dyn FnMut(Record<'_>)| {
-        let scan = Scan::of_partitions(&cluster, &[Partition::new("relay", partition)], "group");
+        let scan = Scan::of_partitions(&admin, &[Partition::new("relay", partition)], "group");
         let found = scan.unwrap().for_each(|record| {
             visit(record);
             ControlFlow::Break(())
@@ -46,11 +47,14 @@ fn a_header_name_that_is_not_utf8_is_passed_on() {
         assert_eq!(found, Ok(Some(())));
     };
 
-    let (odd, ours) = (c"\xff\xfe", c"ours");
+    let odd = c"\xff\xfe";
+    let ours = c"ours";
     let first = OutputRecord {
         added_headers: [
             Some((odd, b"kept")),
             Some((ours, b"stale")),
+            None,
+            None,
             None,
             None,
             None,

@@ -1,16 +1,18 @@
 //! The signal that ends a pipeline's run.
 
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
 
 use crate::telemetry::health::Health;
 
-/// Shared by every thread of a pipeline. Once given, it stands.
+/// Shared by every thread of a pipeline. A stop cannot be withdrawn.
 pub(crate) struct Stop {
     drain_timeout: Duration,
     health: Arc<Health>,
     deadline: OnceLock<Instant>,
-    /// Set when a bounded run has come to its end, as against being stopped.
+    /// Set when a bounded run has reached its end, and not when it was interrupted.
     completed: OnceLock<()>,
     sleepers: (Mutex<()>, Condvar),
 }
@@ -31,6 +33,7 @@ impl Stop {
         self.deadline.get_or_init(|| now + self.drain_timeout);
         self.health.stopping();
         let (lock, changed) = &self.sleepers;
+        // Taking the lock keeps a thread that is about to sleep from missing the notification.
         drop(lock.lock());
         changed.notify_all();
     }
@@ -52,11 +55,10 @@ impl Stop {
         self.completed.get().is_some()
     }
 
-    /// Sleeps, unless a stop is asked for. Returns whether to go on.
+    /// Sleeps for `time` or until a stop is requested. Returns whether to go on.
     pub(crate) fn sleep(&self, time: Duration) -> bool {
         let (lock, changed) = &self.sleepers;
-        let guard = lock.lock().unwrap_or_else(PoisonError::into_inner);
-        drop(changed.wait_timeout_while(guard, time, |()| !self.is_requested()));
+        changed.wait_while_for(&mut lock.lock(), |()| !self.is_requested(), time);
         !self.is_requested()
     }
 }

@@ -4,25 +4,34 @@ use std::collections::HashMap;
 
 use lakekey_core::avro::{MAX_SCHEMA_BYTES, References};
 
-use super::source::{Answer, Link, Reference, Text};
+use super::error::Outage;
+use super::schema_text::{Link, Reference, SchemaText};
+use super::source::Answer;
 
 const MAX_REFERENCES: usize = 1_000;
 
 /// What a link leads to.
-pub(super) enum Target {
+pub(super) enum LinkTarget {
     /// A schema's text, and its own references.
     Found(String, Vec<Link>),
     NotFound,
     TooLarge,
 }
 
-/// The schema with all that it refers to, or else the answer to give. An error is an outage.
-pub(super) async fn follow<F: Future<Output = Result<Target, String>>>(
+pub(super) enum Resolution {
+    /// The schema with everything that it refers to.
+    Complete(SchemaText),
+    /// The answer to give for a schema whose references cannot be resolved.
+    Failed(Answer),
+}
+
+/// Fetches the direct and indirect references of `schema`.
+pub(super) async fn follow<F: Future<Output = Result<LinkTarget, Outage>>>(
     schema: String,
     links: Vec<Link>,
     fetch: impl Fn(Link) -> F,
-) -> Result<Result<Text, Answer>, String> {
-    let place = |link: &Link| {
+) -> Result<Resolution, Outage> {
+    let coordinates = |link: &Link| {
         (
             link.group.clone(),
             link.subject.clone(),
@@ -30,25 +39,30 @@ pub(super) async fn follow<F: Future<Output = Result<Target, String>>>(
         )
     };
     let describe = |link: &Link| format!("subject {:?} version {}", link.subject, link.version);
-    let mut text = Text::new(schema);
+    let mut text = SchemaText::new(schema);
+    text.links.clone_from(&links);
     let mut by_name = HashMap::new();
-    // Each level is a schema on the way from the root, and its references that are still to do.
-    let mut trail = vec![(None, links.into_iter())];
+    // Each entry is a schema on the path from the root, with the references still to follow.
+    let mut stack = vec![(None, links.into_iter())];
 
-    while let Some((_, to_do)) = trail.last_mut() {
-        let Some(link) = to_do.next() else {
-            trail.pop();
+    while let Some((_, remaining)) = stack.last_mut() {
+        let Some(link) = remaining.next() else {
+            stack.pop();
             continue;
         };
-        let next = place(&link);
-        if (trail.iter()).any(|(ancestor, _)| ancestor.as_ref() == Some(&next)) {
+        let next = coordinates(&link);
+        if stack
+            .iter()
+            .any(|(ancestor, _)| ancestor.as_ref() == Some(&next))
+        {
             let why = format!("its references form a cycle through {}", describe(&link));
-            return Ok(Err(Answer::Unusable(why)));
+            return Ok(Resolution::Failed(Answer::Unusable(why)));
         }
         if let Some(first) = by_name.get(&link.name) {
-            // The first wins, and among only some of the references another could be the first.
+            // The first version of a name wins. A derived schema with fewer references could meet
+            // another version first, so it must inline them.
             if *first != next {
-                text.treatment = References::Inlined;
+                text.reference_mode = References::Inlined;
             }
             continue;
         }
@@ -56,28 +70,28 @@ pub(super) async fn follow<F: Future<Output = Result<Target, String>>>(
         by_name.insert(link.name.clone(), next.clone());
         if by_name.len() > MAX_REFERENCES {
             let why = format!("it has more than {MAX_REFERENCES} references");
-            return Ok(Err(Answer::Unusable(why)));
+            return Ok(Resolution::Failed(Answer::Unusable(why)));
         }
         if is_fetched {
             continue;
         }
         match fetch(link.clone()).await? {
-            Target::Found(schema, links) => {
+            LinkTarget::Found(schema, links) => {
                 text.references.push(Reference { link, schema });
-                trail.push((Some(next), links.into_iter()));
+                stack.push((Some(next), links.into_iter()));
             }
-            Target::TooLarge => return Ok(Err(Answer::too_large())),
-            Target::NotFound => {
+            LinkTarget::TooLarge => return Ok(Resolution::Failed(Answer::too_large())),
+            LinkTarget::NotFound => {
                 let why = format!(
                     "it refers to {}, which is not in the registry",
                     describe(&link)
                 );
-                return Ok(Err(Answer::Dangling(why)));
+                return Ok(Resolution::Failed(Answer::MissingReference(why)));
             }
         }
         if text.bytes() > MAX_SCHEMA_BYTES {
-            return Ok(Err(Answer::too_large()));
+            return Ok(Resolution::Failed(Answer::too_large()));
         }
     }
-    Ok(Ok(text))
+    Ok(Resolution::Complete(text))
 }

@@ -7,10 +7,10 @@ use lakekey_core::framing::Framing;
 
 /// How to reach the registry. It holds secrets, so it has no `Debug`.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Settings {
-    /// It also tells the kind of registry.
+pub(crate) struct RegistrySettings {
+    /// The wire format, which also decides the kind of registry.
     pub framing: Framing,
-    /// Only Glue can do without.
+    /// May be empty only for Glue.
     pub urls: Vec<String>,
     pub username: Option<String>,
     pub password: Option<String>,
@@ -28,6 +28,21 @@ pub(crate) struct Settings {
     pub region: Option<String>,
     /// The name of a registry within Glue.
     pub registry_name: Option<String>,
+}
+
+impl RegistrySettings {
+    pub(super) fn request_timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(10))
+    }
+
+    pub(super) fn grace(&self) -> Duration {
+        self.not_found_grace.unwrap_or(Duration::from_secs(5))
+    }
+
+    /// Whether a login is set outside the URLs. It takes precedence over a login in a URL.
+    pub(crate) fn has_own_login(&self) -> bool {
+        self.username.is_some() || self.bearer_token.is_some() || self.oauth.token_url.is_some()
+    }
 }
 
 /// For OAuth's client-credentials grant.

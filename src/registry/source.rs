@@ -1,122 +1,87 @@
-//! What a kind of registry must provide. Caching, waiting and retries are not its concern.
+//! What each kind of registry must provide. Its callers do the caching, waiting and retrying.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
-use lakekey_core::avro::{Encryption, MAX_SCHEMA_BYTES, References, Schema};
+use async_trait::async_trait;
+use lakekey_core::avro::{Encryption, MAX_SCHEMA_BYTES, Schema};
 use lakekey_core::framing::SchemaRef;
 
+use super::error::{Outage, RegisterError};
 use super::http::Http;
+use super::schema_text::SchemaText;
 
-/// One try at a request. An error is the cause of an outage, and holds no secret.
-pub(super) type Attempt<'a, T> = Pin<Box<dyn Future<Output = Result<T, String>> + Send + 'a>>;
-
-/// One registry's protocol.
-pub(super) trait SchemaSource: Send + Sync {
+/// One registry's protocol. Each method makes one attempt.
+#[async_trait]
+pub(crate) trait SchemaSource: Send + Sync {
     /// The schema of that id, with everything that it refers to.
-    fn fetch<'a>(&'a self, wanted: &'a Wanted) -> Attempt<'a, Answer>;
+    async fn fetch(&self, key: &SchemaKey) -> Result<Answer, Outage>;
 
     /// A subject's versions, oldest first. There are none if there is no such subject.
-    fn versions<'a>(&'a self, subject: &'a str) -> Attempt<'a, Vec<String>>;
+    async fn versions(&self, subject: &str) -> Result<Vec<String>, Outage>;
 
-    /// One version of a subject, or else the newest. `None` if there is none.
-    fn version<'a>(
-        &'a self,
-        subject: &'a str,
-        name: Option<&'a str>,
-    ) -> Attempt<'a, Option<Version>>;
+    /// The named version of a subject, or without a name the latest. `None` if there is none.
+    async fn version(&self, subject: &str, name: Option<&str>) -> Result<Option<Version>, Outage>;
 
-    /// Registers a schema under a subject, unless it is there.
-    fn register<'a>(&'a self, subject: &'a str, schema: &'a Text) -> Attempt<'a, Registered>;
+    /// Registers a schema under a subject, unless it is there already. Returns the schema's ids,
+    /// with the kind that serializers use by default first.
+    async fn register(
+        &self,
+        subject: &str,
+        schema: &SchemaText,
+    ) -> Result<Vec<SchemaRef>, RegisterError>;
 
-    /// Whether the subject's rule admits the schema, or `None` if that cannot be asked.
-    fn admits<'a>(&'a self, subject: &'a str, schema: &'a Text) -> Attempt<'a, Option<bool>>;
+    /// Whether the schema passes the subject's compatibility rule. `None` if that cannot be tested.
+    async fn is_compatible(
+        &self,
+        subject: &str,
+        schema: &SchemaText,
+    ) -> Result<Option<bool>, Outage>;
 
     fn http(&self) -> &Http;
 }
 
-/// An id, with the subject of the messages that name it, which tells the context that it is from.
+/// A schema id, with the subject of the messages that carry it. Ids are unique only within a schema
+/// context, and the subject decides the context.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Wanted {
+pub(crate) struct SchemaKey {
     pub id: SchemaRef,
     pub subject: String,
 }
 
-/// A schema's id, and the schema.
+/// A version of a subject: its schema's id, and the schema.
 pub(super) type Version = (SchemaRef, Answer);
 
-/// The ids that a schema was given, the usual one first, or the registry's reason for refusing it.
-pub(super) type Registered = Result<Vec<SchemaRef>, String>;
-
-/// A schema as the registry holds it.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Text {
-    pub schema: String,
-    pub references: Vec<Reference>,
-    /// Whether the references would mean the same in a schema that is derived from this one.
-    pub treatment: References,
+/// The registry's answer to a request for a schema.
+pub(crate) enum Answer {
+    Found {
+        schema: Arc<Schema>,
+        text: SchemaText,
+    },
+    NotFound,
+    /// The schema exists, but one that it refers to does not.
+    MissingReference(String),
+    /// The schema exists, but is not Avro or cannot be parsed.
+    Unusable(String),
+    /// The id can mean two schemas, and only the user can say which.
+    Ambiguous(String),
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Reference {
-    pub link: Link,
-    pub schema: String,
-}
-
-/// Where a schema finds a named type.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Link {
-    pub name: String,
-    /// Apicurio's group.
-    pub group: Option<String>,
-    pub subject: String,
-    pub version: String,
-}
-
-impl Text {
-    pub(super) fn new(schema: String) -> Self {
-        Self {
-            schema,
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn referenced(&self) -> Vec<&str> {
-        self.references.iter().map(|each| &*each.schema).collect()
-    }
-
-    pub(super) fn bytes(&self) -> usize {
-        let referenced = self.references.iter().map(|each| each.schema.len());
-        self.schema.len() + referenced.sum::<usize>()
-    }
-
-    pub(super) fn parse(self, encryption: Option<&Encryption>) -> Answer {
-        let schema = Schema::parse(&self.schema, &self.referenced()).map_err(|e| e.to_string());
+impl Answer {
+    pub(super) fn parse(text: SchemaText, encryption: Option<&Encryption>) -> Self {
+        let schema = Schema::parse(&text.schema, &text.referenced()).map_err(|e| e.to_string());
         let schema = schema.and_then(|schema| match encryption {
             Some(rules) => schema.with_encryption(rules),
             None => Ok(schema),
         });
-        schema.map_or_else(Answer::Unusable, |schema| Answer::Found {
-            schema: Arc::new(schema),
-            text: self,
-        })
+        match schema {
+            Ok(schema) => Self::Found {
+                schema: Arc::new(schema),
+                text,
+            },
+            Err(why) => Self::Unusable(why),
+        }
     }
-}
 
-/// The registry's word on a schema.
-pub(super) enum Answer {
-    Found {
-        schema: Arc<Schema>,
-        text: Text,
-    },
-    NotFound,
-    /// It exists, and a schema that it refers to does not.
-    Dangling(String),
-    /// It exists, but is not Avro or cannot be read.
-    Unusable(String),
-}
-
-impl Answer {
     pub(super) fn too_large() -> Self {
         Self::Unusable(format!(
             "with its references it is over the limit of {} MiB",
@@ -124,16 +89,19 @@ impl Answer {
         ))
     }
 
-    /// The refusal of a schema of another type than Avro.
-    pub(super) fn unless_avro(kind: Option<&str>) -> Option<Self> {
+    /// The answer for a schema whose type is not Avro. `None` for Avro.
+    pub(super) fn reject_non_avro(kind: Option<&str>) -> Option<Self> {
         let kind = kind.filter(|kind| !kind.eq_ignore_ascii_case("AVRO"))?;
         Some(Self::Unusable(format!(
             "its type is {kind:?}, and only Avro is supported"
         )))
     }
 
-    /// Whether a replica that lags could have said it.
-    pub(super) fn is_doubtful(&self) -> bool {
-        matches!(self, Self::NotFound | Self::Dangling(_))
+    /// Whether a replica that lags behind the leader could give this answer for a valid schema.
+    pub(super) fn may_be_replica_lag(&self) -> bool {
+        matches!(
+            self,
+            Self::NotFound | Self::MissingReference(_) | Self::Ambiguous(_)
+        )
     }
 }

@@ -2,11 +2,13 @@
 //! metric and the probe cannot disagree.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+use strum::IntoEnumIterator;
+
+use super::metrics::{Cause, Metrics};
 use crate::kafka::KafkaError;
-use crate::telemetry::metrics::{Cause, Metrics};
 
 /// Longer than all the bounded calls that one turn of a worker's loop can make.
 const STUCK_AFTER: Duration = Duration::from_secs(120);
@@ -20,7 +22,7 @@ pub(crate) enum Reporter {
     Worker(usize),
 }
 
-/// What holds up the flow.
+/// A failure outside lakekey that the pipeline is waiting out.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Outage {
     pub cause: Cause,
@@ -44,27 +46,32 @@ struct WorkerState {
     has_joined: bool,
 }
 
-struct State {
+struct HealthState {
     workers: Vec<WorkerState>,
-    /// Each with the time at which it was last logged.
+    /// Each outage, with the time at which it was last logged.
     outages: BTreeMap<Reporter, (Outage, Instant)>,
     is_stopping: bool,
-    /// Set once the pipeline has ended, with why if that was for an error.
-    end: Option<Option<String>>,
+    end: Option<PipelineEnd>,
+}
+
+enum PipelineEnd {
+    Finished,
+    /// Holds the message that the probes show.
+    Failed(String),
 }
 
 /// The state behind `/healthz` and `/readyz`.
 pub(crate) struct Health {
-    /// The pipeline's.
+    /// The pipeline's name.
     pub name: String,
     pub metrics: Metrics,
-    state: Mutex<State>,
+    state: Mutex<HealthState>,
 }
 
 impl Health {
     pub(crate) fn new(name: &str, workers: usize, metrics: &Metrics) -> Self {
         let workers = vec![WorkerState::default(); workers];
-        let state = State {
+        let state = HealthState {
             workers,
             outages: BTreeMap::new(),
             is_stopping: false,
@@ -77,13 +84,9 @@ impl Health {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Shows that a worker's loop is turning.
+    /// Records a heartbeat of a worker's loop.
     pub(crate) fn beat(&self, worker: usize, has_joined: bool) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.workers[worker] = WorkerState {
             last_beat: Some(Instant::now()),
             has_joined,
@@ -91,9 +94,9 @@ impl Health {
         self.export(&state);
     }
 
-    /// Replaces whatever `reporter` said before.
+    /// Replaces the outage that `reporter` last reported. `None` clears it.
     pub(crate) fn report(&self, reporter: Reporter, outage: Option<Outage>) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         match (state.outages.remove(&reporter), outage) {
             (None, None) => return,
             (Some((old, _)), None) => {
@@ -117,42 +120,43 @@ impl Health {
     }
 
     pub(crate) fn stopping(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.is_stopping = true;
         self.export(&state);
     }
 
-    /// The process may go on for the sake of other pipelines.
+    /// Marks the pipeline as ended. The process may go on to run other pipelines.
     pub(crate) fn ended(&self, error: Option<String>) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         self.metrics.failed.set(error.is_some().into());
         let on_one_line = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        state.end = Some(error.map(|why| format!("stopped: {}", on_one_line(why))));
+        state.end = Some(match error {
+            Some(why) => PipelineEnd::Failed(format!("stopped: {}", on_one_line(why))),
+            None => PipelineEnd::Finished,
+        });
         state.outages.clear();
         self.export(&state);
     }
 
     pub(crate) fn failure(&self) -> Option<String> {
-        self.state().end.clone().flatten()
+        match &self.state.lock().end {
+            Some(PipelineEnd::Failed(why)) => Some(why.clone()),
+            _ => None,
+        }
     }
 
-    /// Fails only when a loop is stuck, since a restart cures nothing else.
+    /// Fails only when a worker's loop is stuck, since a restart fixes nothing else.
     pub(crate) fn liveness(&self, now: Instant) -> Result<(), String> {
         let is_stuck = |w: &WorkerState| w.last_beat.is_some_and(|beat| now > beat + STUCK_AFTER);
-        let state = self.state();
-        match state
-            .workers
-            .iter()
-            .position(is_stuck)
-            .filter(|_| state.end.is_none())
-        {
-            Some(worker) => Err(format!("worker {worker} is stuck")),
-            None => Ok(()),
+        let state = self.state.lock();
+        match state.workers.iter().position(is_stuck) {
+            Some(worker) if state.end.is_none() => Err(format!("worker {worker} is stuck")),
+            _ => Ok(()),
         }
     }
 
     pub(crate) fn readiness(&self) -> Result<(), String> {
-        let state = self.state();
+        let state = self.state.lock();
         match state.obstacle() {
             Some(obstacle) => Err(obstacle.into()),
             None => Ok(()),
@@ -161,16 +165,17 @@ impl Health {
 
     /// The message of a current outage.
     pub(crate) fn outage(&self) -> Option<String> {
-        self.state()
+        self.state
+            .lock()
             .outages
             .values()
             .next()
             .map(|(outage, _)| outage.message.clone())
     }
 
-    fn export(&self, state: &State) {
+    fn export(&self, state: &HealthState) {
         self.metrics.ready.set(state.obstacle().is_none().into());
-        for cause in Cause::ALL {
+        for cause in Cause::iter() {
             let applies = state
                 .outages
                 .values()
@@ -183,11 +188,16 @@ impl Health {
     }
 }
 
-impl State {
+impl HealthState {
+    /// Why the pipeline is not ready, if it is not.
     fn obstacle(&self) -> Option<&str> {
+        match &self.end {
+            Some(PipelineEnd::Failed(why)) => return Some(why),
+            Some(PipelineEnd::Finished) => return Some("finished"),
+            None if self.is_stopping => return Some("stopping"),
+            None => {}
+        }
         match self.outages.values().next() {
-            _ if let Some(end) = &self.end => Some(end.as_deref().unwrap_or("finished")),
-            _ if self.is_stopping => Some("stopping"),
             Some((outage, _)) => Some(&outage.message),
             None if self.workers.iter().all(|worker| worker.has_joined) => None,
             None => Some("joining the consumer group"),

@@ -65,7 +65,7 @@ fn the_topics_and_the_level_of_a_template_are_checked() {
         .set_latest(&stage.name("in-value"), ORDER_ID, ORDER);
     stage
         .run("check", "output.topic = '@by.{partition_path.5}'")
-        .expect(0, &["by.IN is compacted", "has no level 5"]);
+        .expect(1, &["by.IN is compacted", "has no level 5"]);
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_schema_that_would_stop_the_writer_is_named_before_any_record_comes() {
         .set_latest(&stage.name("in-value"), 2, &schema);
     let phrases = ["\"tags\"", "write-old-list-structure", "unproved"];
     stage
-        .run("check", "hudi.ordering = ['at']")
+        .run("check", "hudi.ordering = ['at']\nhudi.version = '0.15.0'")
         .expect(0, &phrases);
     let absent = stage.run("check", "hudi.ordering = ['updated_at']");
     absent.expect(1, &["ordering field \"updated_at\" is not in the schema"]);

@@ -103,7 +103,11 @@ fn a_contract_of_the_first_format_still_binds() {
     let stage = stage_with_fixture(|_| {});
     stage.enrich("");
     stage.run("run", BY_MONTH).expect(3, &["Config conflict"]);
-    assert_eq!(stage.read("contracts").len(), 1);
+    let is_contract = |record: &&topics::Stored| !record.key.as_ref().unwrap().contains(&b':');
+    assert_eq!(
+        stage.read("contracts").iter().filter(is_contract).count(),
+        1
+    );
 }
 
 #[test]

@@ -145,7 +145,8 @@ fn a_replay_says_that_it_passes_over_the_letters_of_other_topics() {
 const TOO_OLD: i64 = -MARCH_1 / 10;
 const MENDED: &str = "timestamps.earliest = '1950-01-01'\n";
 
-/// Two pipelines with one group name, whose letters lie in turn in both partitions of one topic.
+/// Sets up two pipelines with one group name, whose dead letters alternate in both partitions of
+/// one topic.
 fn stage_with_two_pipelines() -> (Stage, [String; 2]) {
     let stage = Stage::on_broker();
     stage.create("dlq", 2, &[]);
@@ -229,9 +230,11 @@ fn json_holds_no_character_that_a_terminal_acts_on() {
         ("source.partition", "0"),
         ("source.offset", "0"),
     ];
-    let letter = (headers.iter()).fold(Event::of("junk"), |letter, (name, value)| {
-        letter.header(&format!("lakekey.{name}"), Some(value.as_bytes()))
-    });
+    let letter = headers
+        .iter()
+        .fold(Event::of("junk"), |letter, (name, value)| {
+            letter.header(&format!("lakekey.{name}"), Some(value.as_bytes()))
+        });
     stage.produce("dlq", &[letter]);
     let line = stage.run("dlq list --json --all", "").expect(0, &[]).stdout;
     assert!(line.is_ascii(), "{line:?}");

@@ -24,6 +24,8 @@ fn two_workers_deliver_everything_once_and_a_restart_adds_nothing() {
 #[ignore = "needs a Kafka broker"]
 fn an_idle_partition_does_not_cut_short_the_transactions_of_a_backlog() {
     const RECORDS: u32 = 90_000;
+    // A worker counts as caught up when its backlog is no larger than this.
+    const SMALL_BACKLOG: u32 = 10_000;
     let stage = Stage::on_broker().with_topics();
     let old = |event: Event| Event {
         timestamp: Some(MARCH_1),
@@ -34,8 +36,12 @@ fn an_idle_partition_does_not_cut_short_the_transactions_of_a_backlog() {
     let settings = "output = { guarantee = 'exactly-once', commit_interval = '5m', \
                     kafka.'transaction.timeout.ms' = 900000 }";
     let lakekey = stage.start("run", settings);
+    // The metric counts a record only once it is committed.
+    let delivered = || lakekey.metric(r#"records_total{outcome="delivered"}"#);
+    wait_until("it commits", || delivered() > Some(0.0));
+    let first = delivered().unwrap();
+    assert!(first >= f64::from(RECORDS - SMALL_BACKLOG), "{first}");
     lakekey.await_delivered(RECORDS);
-    lakekey.await_metric(r#"transactions_total{outcome="committed"}"#, 1);
 }
 
 #[test]
@@ -204,7 +210,8 @@ fn a_successor_starts_where_a_slow_transaction_leaves_the_offsets() {
 
         let successor = stage.start("run --until-end", guarantee);
         successor.await_log("partitions assigned");
-        // A rebalance while the offsets are pending is what makes librdkafka give up on them.
+        // Start a second instance, because librdkafka gives up on pending offsets only in a
+        // rebalance.
         let second = stage.start("run --until-end", guarantee);
         second.await_log("partitions assigned");
         std::thread::sleep(std::time::Duration::from_secs(3));

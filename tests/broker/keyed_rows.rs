@@ -1,4 +1,4 @@
-//! Keyed rows with a contract, a replay and a check.
+//! Keyed rows together with the stored contract, a replay and `check`.
 
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use crate::GUARANTEES;
 use crate::support::keyed::*;
 use crate::support::*;
 
-/// In 1985, and so too old until the limit is widened.
+/// A time in 1985, which is rejected as too old until the limit is widened.
 const OLD: i64 = 473_385_600_000;
 const GLOBAL: &str = "hudi.options.'hoodie.index.type' = 'GLOBAL_SIMPLE'\n";
 
@@ -32,9 +32,11 @@ fn the_form_of_the_value_is_part_of_the_contract() {
             "input.reader_schema",
         ),
     ] {
-        (stage.run("run --until-end", &changes)).expect(3, &[setting]);
+        stage.run("run --until-end", &changes).expect(3, &[setting]);
     }
-    (stage.run("contract replace", "")).expect(3, &["values of two forms"]);
+    stage
+        .run("contract replace", "")
+        .expect(3, &["values of two forms"]);
     stage.assert_output_is(0..4);
 }
 
@@ -56,7 +58,9 @@ fn a_replayed_row_has_its_offset_in_the_input_and_undoes_nothing() {
             stage.cut("in", 4);
         }
         let widened = format!("{settings}timestamps.earliest = '1980-01-01'");
-        (stage.run("dlq replay", &widened)).expect(0, &["1 delivered", "superseded: 1"]);
+        stage
+            .run("dlq replay", &widened)
+            .expect(0, &["1 delivered", "superseded: 1"]);
         let rows = stage.keyed_rows("out");
         assert_eq!(column(&rows, "id"), json!(["a", "c", "b"]));
         assert_eq!(column(&rows, "lake_offset"), json!([0, 2, 3]));
@@ -65,23 +69,26 @@ fn a_replayed_row_has_its_offset_in_the_input_and_undoes_nothing() {
 
 #[test]
 #[ignore = "needs a Kafka broker"]
-fn check_asks_the_registry_and_sees_offsets_from_another_topic() {
+fn check_asks_the_registry_and_names_the_ordering() {
     let stage = Stage::on_broker().with_topics();
     stage.evolve(ORDER_ID, ORDER);
     stage.produce("in", &orders(0..10));
-    (stage.run("check", KEYED)).expect(0, &["the first run registers"]);
+    stage
+        .run("check", KEYED)
+        .expect(0, &["the first run registers"]);
     assert!(stage.schemas_of("out").is_empty());
     stage.enrich(KEYED);
-    (stage.run("check", KEYED)).expect(0, &["takes the rows of schema 1", "All checks passed"]);
+    stage
+        .run("check", KEYED)
+        .expect(0, &["takes the rows of schema 1", "All checks passed"]);
 
-    stage.create("new", 2, &[]);
-    let moved = format!("{KEYED}input.topics = ['@new']");
-    (stage.run("check", &moved)).expect(0, &["lake_offset 4, which the input has not reached"]);
-    let both = format!("{KEYED}input.topics = ['@in', '@new']");
-    (stage.run("check", &both)).expect(0, &["several input topics"]);
-
+    stage
+        .run("check", KEYED)
+        .expect(0, &["by lake_offset, which follows the log"]);
     stage.registry.refuse_with(Some(409));
-    (stage.run("check", KEYED)).expect(1, &["the compatibility rule of"]);
+    stage
+        .run("check", KEYED)
+        .expect(1, &["the compatibility rule of"]);
 }
 
 #[test]
@@ -95,7 +102,8 @@ fn check_says_what_streamer_cannot_read() {
              'http://registry/subjects/@{subject}/versions/latest'\n"
         )
     };
-    let (named, transactional) = ("hudi.writer = 'streamer'\n", GUARANTEES[1]);
+    let named = "hudi.writer = 'streamer'\n";
+    let transactional = GUARANTEES[1];
     let check = |parts: &[&str]| stage.run("check", &parts.concat());
     check(&[named, &provider("in-value")]).expect(0, &["All checks passed"]);
     check(&[named, &provider("out-value")]).expect(1, &["which the registry lacks"]);

@@ -4,11 +4,18 @@ mod check;
 mod contracts;
 mod dead_letters;
 mod delivery;
+mod forgotten;
+mod freezes;
 mod keyed_rows;
+mod large_letters;
+mod neighbours;
+mod offset_order;
 mod refusals;
 mod restarts;
+mod retention;
 mod sizes;
 mod starts;
+mod stops;
 mod superseded;
 #[path = "../support/mod.rs"]
 mod support;

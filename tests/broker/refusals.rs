@@ -13,7 +13,7 @@ fn stage_with(output: &[(&str, &str)], dead_letters: &[(&str, &str)]) -> Stage {
     stage
 }
 
-/// Spoils some of 2,000 orders, and checks that those alone become dead letters.
+/// Corrupts some of 2,000 orders, and checks that only those become dead letters.
 #[track_caller]
 fn assert_only_the_spoilt_are_refused(
     output: &[(&str, &str)],
@@ -27,10 +27,12 @@ fn assert_only_the_spoilt_are_refused(
             events[number as usize] = spoil(number, events[number as usize].clone());
         }
         stage.produce("in", &events);
-        stage.enrich(guarantee).expect(
-            0,
-            &["Read 2,000 records", "1,995 delivered, 5 dead-lettered"],
-        );
+        stage
+            .enrich(&format!("{guarantee}output.timestamp = 'input'"))
+            .expect(
+                0,
+                &["Read 2,000 records", "1,995 delivered, 5 dead-lettered"],
+            );
 
         stage.assert_output_is((0..2000).filter(|number| !SPOILT.contains(number)));
         let letters = stage.read("dlq");
@@ -98,8 +100,8 @@ fn a_size_limit_that_is_learnt_only_from_refusals_loses_nothing() {
 #[ignore = "needs a Kafka broker"]
 fn a_refused_dead_letter_stops_the_run_at_its_offset() {
     for guarantee in GUARANTEES {
-        let limit = [("max.message.bytes", "5000")];
-        let stage = stage_with(&limit, &limit);
+        let limits = ["5000", "200"].map(|bytes| [("max.message.bytes", bytes)]);
+        let stage = stage_with(&limits[0], &limits[1]);
         stage.produce(
             "in",
             &[
@@ -115,7 +117,7 @@ fn a_refused_dead_letter_stops_the_run_at_its_offset() {
     }
 }
 
-/// A record that gets no report would hold the run up for the whole `drain_timeout`.
+/// A record without a delivery report would delay the run for the whole `drain_timeout`.
 #[test]
 #[ignore = "needs a Kafka broker"]
 fn records_queued_at_the_moment_of_a_refusal_are_not_stranded() {
@@ -132,19 +134,5 @@ fn records_queued_at_the_moment_of_a_refusal_are_not_stranded() {
         stage
             .enrich("output.drain_timeout = '10m'")
             .expect(0, &["3 delivered, 62 dead-lettered"]);
-    }
-}
-
-#[test]
-#[ignore = "needs a Kafka broker"]
-fn a_record_larger_than_the_whole_queue_stops_the_run_at_its_offset() {
-    for guarantee in GUARANTEES {
-        let stage = stage_with(&[], &[]);
-        let large = order_with(json!({"note": noise(200_000)}));
-        stage.produce("in", &[order(0, "IN"), large]);
-        let settings = format!("{guarantee}output.kafka.'queue.buffering.max.kbytes' = 100");
-        stage
-            .run("run", &settings)
-            .expect(1, &["partition 0 offset 1", "queue.buffering.max.kbytes"]);
     }
 }

@@ -1,4 +1,4 @@
-//! What has to outlast a stop: the input's identity, and the records that are already written.
+//! State that must survive a restart: the input's identity, and which records are already written.
 
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::{Offset, TopicPartitionList};
@@ -10,8 +10,10 @@ use crate::support::*;
 const REFUSAL: [&str; 2] = ["deleted and created again", "--to-earliest"];
 
 fn stored_offsets(stage: &Stage) -> TopicPartitionList {
-    let group: BaseConsumer =
-        (stage.client(&[("group.id", &stage.name("group"))]).create()).unwrap();
+    let group: BaseConsumer = stage
+        .client(&[("group.id", &stage.name("group"))])
+        .create()
+        .unwrap();
     let partitions = stage.all_partitions("in", Offset::Invalid);
     group.committed_offsets(partitions, PATIENCE).unwrap()
 }
@@ -31,9 +33,11 @@ fn offsets_of_an_earlier_topic_are_refused_at_each_start_until_the_group_is_rese
         stage.enrich(guarantee);
         let old = stored_offsets(&stage);
         replace_input(&stage, 10..40);
-        // Kafka deleted them with the topic, but a running instance would commit them again.
-        let group: BaseConsumer =
-            (stage.client(&[("group.id", &stage.name("group"))]).create()).unwrap();
+        // Kafka deleted the offsets with the topic, but a running instance would commit them again.
+        let group: BaseConsumer = stage
+            .client(&[("group.id", &stage.name("group"))])
+            .create()
+            .unwrap();
         group.commit(&old, CommitMode::Sync).unwrap();
         for command in ["run", "run --until-end"] {
             stage.run(command, guarantee).expect(1, &REFUSAL);
@@ -51,7 +55,7 @@ fn a_restart_after_the_input_was_replaced_under_a_run_skips_nothing_in_silence()
     stage.produce("in", &orders(0..1000));
     let lakekey = stage.start("run", "output.commit_interval = '100ms'");
     wait_until("all is committed", || stage.committed() == [500, 500]);
-    // Frozen, it cannot see the topic missing or empty.
+    // Freeze lakekey so that it never sees the topic missing or empty.
     lakekey.signal("STOP");
     replace_input(&stage, 1000..4000);
     lakekey.signal("CONT");
@@ -62,11 +66,11 @@ fn a_restart_after_the_input_was_replaced_under_a_run_skips_nothing_in_silence()
         stage.set_offsets("group", "in", 0);
         stage.enrich("");
     }
-    let mut keys: Vec<i32> = (stage
+    let mut keys: Vec<i32> = stage
         .read("out")
         .iter()
-        .map(|r| r.record_key().parse().unwrap()))
-    .collect();
+        .map(|r| r.record_key().parse().unwrap())
+        .collect();
     keys.sort_unstable();
     keys.dedup();
     assert_eq!(keys, (0..4000).collect::<Vec<_>>());

@@ -1,4 +1,4 @@
-//! Records that are large: for the output's limit, or once they are unpacked.
+//! Records that are near the output's size limit, or large once decompressed.
 
 use rdkafka::admin::{AdminOptions, AlterConfig, ResourceSpecifier};
 use regex::Regex;
@@ -8,7 +8,7 @@ use crate::GUARANTEES;
 use crate::support::topics::{Stored, block_on};
 use crate::support::*;
 
-const FORESEEN: &str = "has max.message.bytes = 20000";
+const PREDICTED: &str = "has max.message.bytes = 20000";
 
 fn stage_with_a_limit() -> Stage {
     let stage = Stage::on_broker();
@@ -42,17 +42,20 @@ fn records_over_a_known_limit_never_reach_the_broker_and_those_that_pack_small_d
             _ => noted(id, &"again and ".repeat(50_000)),
         };
         stage.produce("in", &(0..90).map(event).collect::<Vec<_>>());
-        (stage.enrich(settings)).expect(0, &["30 delivered, 60 dead-lettered"]);
+        stage
+            .enrich(settings)
+            .expect(0, &["30 delivered, 60 dead-lettered"]);
         let messages = messages(&stage);
         assert_eq!(messages.len(), 60);
         assert!(
-            messages.iter().all(|m| m.contains(FORESEEN)),
+            messages.iter().all(|m| m.contains(PREDICTED)),
             "{messages:?}"
         );
     }
 }
 
-/// Naming the usual level changes no byte, but leaves every record to the broker.
+/// Setting the default compression level explicitly changes no byte, but makes lakekey leave every
+/// size check to the broker.
 #[test]
 #[ignore = "needs a Kafka broker"]
 fn near_the_limit_the_same_records_pass_as_when_the_broker_judges() {
@@ -65,11 +68,11 @@ fn near_the_limit_the_same_records_pass_as_when_the_broker_judges() {
             stage.enrich(&format!(
                 "[output.kafka]\n'compression.type' = '{codec}'\n{more}"
             ));
-            let foreseen = messages(&stage).iter().any(|m| m.contains(FORESEEN));
+            let predicted = messages(&stage).iter().any(|m| m.contains(PREDICTED));
             let key = |record: &Stored| record.record_key().to_owned();
             (
                 stage.read("out").iter().map(key).collect::<Vec<_>>(),
-                foreseen,
+                predicted,
             )
         };
         let (passed, is_foreseen) = outcome("");
@@ -88,7 +91,7 @@ fn a_limit_that_changes_under_a_run_is_followed_both_ways() {
         let change = AlterConfig::new(ResourceSpecifier::Topic(&name));
         let change = [change.set("max.message.bytes", bytes)];
         block_on(stage.admin().alter_configs(&change, &AdminOptions::new())).unwrap();
-        // As long as the manual says that an old limit may be used, and as long again.
+        // Wait twice as long as the manual says that lakekey may keep using an old limit.
         std::thread::sleep(std::time::Duration::from_secs(2));
     };
     let run = stage.start("run", "");
@@ -102,7 +105,7 @@ fn a_limit_that_changes_under_a_run_is_followed_both_ways() {
     (2..5).for_each(send);
     wait_until("the other letters", || messages(&stage).len() == 4);
     run.stop();
-    assert!(messages(&stage)[3].contains(FORESEEN));
+    assert!(messages(&stage)[3].contains(PREDICTED));
 }
 
 #[test]
@@ -144,4 +147,60 @@ fn fetches_are_small_for_records_that_pack_to_nothing_and_grow_for_others() {
     let repetitive = noted(0, &"again and ".repeat(50_000));
     assert!(largest_fetch(vec![repetitive; 500]) < 20_000);
     assert!(largest_fetch((0..6000).map(|id| noted(id, &noise(5000))).collect()) > 500_000);
+}
+
+/// Compressible and incompressible records alternate, so the fetch size falls and rises.
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_change_of_the_fetch_size_loses_and_repeats_nothing_and_disturbs_no_group() {
+    const CHANGE: &str = "takes over the fetching";
+
+    let protocols = [
+        "",
+        "input.kafka.'partition.assignment.strategy' = 'range'",
+        "input.kafka = { 'group.protocol' = 'consumer', 'session.timeout.ms' = 'unset', \
+         'heartbeat.interval.ms' = 'unset' }",
+    ];
+    for (guarantee, protocol) in GUARANTEES.iter().cycle().zip(protocols) {
+        let stage = Stage::on_broker().with_topics();
+        let event = |id: usize| {
+            let note = match id {
+                15_000..15_010 => "again and ".repeat(50_000),
+                _ => noise(300),
+            };
+            noted(id, &note).to(id as i32 % 2)
+        };
+        let produce =
+            |ids: std::ops::Range<usize>| stage.produce("in", &Vec::from_iter(ids.map(event)));
+        let start = || stage.start("run --log-level=debug", &format!("{guarantee}{protocol}"));
+        produce(0..15_000);
+        let first = start();
+        first.await_delivered(15_000);
+        assert_eq!(first.log().matches(CHANGE).count(), 1);
+        produce(15_000..15_100);
+        first.await_delivered(15_100);
+        assert!(first.log().matches(CHANGE).count() > 1);
+        assert!(!first.log().contains("partitions revoked"));
+
+        let second = start();
+        second.await_log("1 input partitions assigned");
+        produce(15_100..15_200);
+        wait_until("both have read on", || {
+            stage.committed().iter().sum::<i64>() == 15_200
+        });
+        second.stop().expect(0, &[]);
+        produce(15_200..15_300);
+        wait_until("the first has both again", || {
+            stage.committed() == [7650, 7650]
+        });
+        first.stop().expect(0, &[]);
+        stage.assert_output_is(0..15_300);
+
+        let audit = stage.run("audit --json", "").expect(0, &[]).stdout;
+        let audit: serde_json::Value = audit.parse().unwrap();
+        assert_eq!(
+            [&audit["records"], &audit["distinct_keys"]],
+            [15_300, 15_300]
+        );
+    }
 }

@@ -1,19 +1,7 @@
-//! `[input] start`: where a new group begins, and that it does so once.
-
-use rdkafka::admin::AdminOptions;
+//! `[input] start` sets where a new group begins, and applies only once.
 
 use crate::GUARANTEES;
-use crate::support::topics::block_on;
 use crate::support::*;
-
-/// As the brokers do once a group has been empty for a week.
-fn expire_offsets(stage: &Stage) {
-    let (admin, group) = (stage.admin(), stage.name("group"));
-    wait_until("the group is gone", || {
-        let deleted = block_on(admin.delete_groups(&[&group], &AdminOptions::new()));
-        deleted.unwrap()[0].is_ok()
-    });
-}
 
 fn delivered(stage: &Stage) -> Vec<i32> {
     let records = stage.read("out").into_iter();
@@ -51,31 +39,33 @@ fn a_checkpoint_is_where_the_first_run_begins_and_where_the_writer_can_go_back_t
 #[test]
 #[ignore = "needs a Kafka broker"]
 fn latest_skips_nothing_after_a_restart_in_a_new_partition_or_once_the_offsets_expire() {
-    let (stage, start) = (Stage::on_broker().with_topics(), "input.start = 'latest'");
+    let stage = Stage::on_broker().with_topics();
+    let start = "input.start = 'latest'";
     stage.produce("in", &[order(1, "IN")]);
     stage.enrich(start);
     stage.grow("in", 3);
     stage.produce("in", &[order(2, "IN").to(1), order(3, "IN").to(2)]);
     stage.enrich(start);
     assert_eq!(delivered(&stage), [2, 3]);
-    expire_offsets(&stage);
+    stage.expire_offsets("group");
     stage.produce("in", &[order(4, "IN")]);
     stage.enrich(start);
-    assert_eq!(delivered(&stage), [1, 2, 2, 3, 3, 4]);
+    assert_eq!(delivered(&stage), [2, 3, 4]);
 }
 
 #[test]
 #[ignore = "needs a Kafka broker"]
 fn a_start_that_is_added_to_a_running_group_never_applies() {
-    let (stage, start) = (Stage::on_broker().with_topics(), "input.start = 'latest'");
+    let stage = Stage::on_broker().with_topics();
+    let start = "input.start = 'latest'";
     stage.produce("in", &[order(1, "IN")]);
     stage.enrich("");
     stage.produce("in", &[order(2, "IN")]);
     stage.enrich(start).expect(0, &["start does not apply"]);
-    expire_offsets(&stage);
+    stage.expire_offsets("group");
     stage.produce("in", &[order(3, "IN")]);
     stage.enrich(start);
-    assert_eq!(delivered(&stage), [1, 1, 2, 2, 3]);
+    assert_eq!(delivered(&stage), [1, 2, 3]);
 }
 
 #[test]
@@ -132,7 +122,8 @@ fn the_offsets_of_a_run_that_died_before_its_commit_still_hold() {
     let stage = Stage::on_broker().with_topics();
     stage.create("contracts", 1, &[("cleanup.policy", "compact")]);
     stage.produce("in", &orders(0..10));
-    let (group, hash) = (stage.name("group"), crc32fast::hash(b"latest"));
+    let group = stage.name("group");
+    let hash = crc32fast::hash(b"latest");
     let subject = format!("start:{group}:{hash:08x}");
     let claim = serde_json::json!({
         "format": 1, "subject": subject, "group": group, "start": "latest",
@@ -147,4 +138,30 @@ fn the_offsets_of_a_run_that_died_before_its_commit_still_hold() {
     stage
         .run("contract show", "")
         .expect(0, &[&stage.name("out")]);
+}
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_start_that_is_corrected_stops_the_run_and_then_applies() {
+    for is_forgotten in [false, true] {
+        let stage = Stage::on_broker().with_topics();
+        stage.produce("in", &orders(0..20));
+        stage.enrich("input.start = '@in,0:9,1:9'");
+        if is_forgotten {
+            stage.expire_offsets("group");
+        }
+        let corrected = "input.start = '@in,0:8,1:10'";
+        for command in ["run --until-end", "check"] {
+            stage
+                .run(command, corrected)
+                .expect(3, &["start has changed", "lakekey resume"]);
+        }
+        stage
+            .run("resume", corrected)
+            .expect(0, &["begins at", "in,0:8,1:10"]);
+        stage.enrich(corrected);
+        stage.enrich(corrected);
+        stage.enrich("");
+        assert_eq!(delivered(&stage), [16, 18, 18, 19]);
+    }
 }

@@ -15,7 +15,7 @@ const CHANGE: &str = r#"{"type": "record", "name": "Change", "fields": [
 const GLOBAL: &str = "hudi.options.'hoodie.index.type' = 'GLOBAL_SIMPLE'\n";
 const BY_VERSION: &str = "hudi.ordering = ['version']\n";
 const WIDENED: &str = "timestamps.earliest = '1980-01-01'\n";
-/// In 1985, and so too old until the limit is widened.
+/// A time in 1985, which is rejected as too old until the limit is widened.
 const OLD: i64 = 473_385_600_000;
 
 fn change(id: &str, at: impl Into<Value>, version: i64, is_deleted: bool) -> Event {
@@ -36,7 +36,9 @@ fn stage_after(settings: &str, events: &[Event]) -> Stage {
 /// Replays with the limit widened, and returns the keys that this added to the output.
 #[track_caller]
 fn replayed(stage: &Stage, flags: &str, settings: &str, phrases: &[&str]) -> Vec<String> {
-    let before: Vec<_> = (stage.read("out").iter())
+    let before: Vec<_> = stage
+        .read("out")
+        .iter()
         .map(|r| (r.partition, r.offset))
         .collect();
     let command = format!("dlq replay {flags}");
@@ -52,7 +54,7 @@ fn replayed(stage: &Stage, flags: &str, settings: &str, phrases: &[&str]) -> Vec
     keys
 }
 
-/// One letter for each row, with what else happens to that row.
+/// Returns events that give each row one dead letter, along with that row's other changes.
 fn history() -> Vec<Event> {
     let stamped = |event: Event, timestamp| Event {
         timestamp: Some(timestamp),
@@ -92,7 +94,7 @@ fn by_event_time_the_greater_ordering_value_wins_and_a_loser_stays_replayable() 
                 &stage,
                 "",
                 &settings,
-                &["4 delivered, 1 still failing", "superseded: 5", &first]
+                &["4 delivered, 2 still failing", "superseded: 5", &first]
             ),
             [
                 "alone",
@@ -189,4 +191,79 @@ fn once_the_input_has_expired_the_output_decides() {
         replayed(&stage, "", GLOBAL, &["no longer holds", "superseded: 2"]),
         ["alone"]
     );
+}
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_tombstone_that_compaction_has_left_alone_supersedes_the_insert() {
+    let stage = Stage::on_broker().with_topics();
+    stage.registry.register(2, CHANGE);
+    let events = [
+        change("a", OLD, 1, false).keyed("a"),
+        change("b", OLD, 1, false).keyed("b"),
+    ];
+    stage.produce(
+        "in",
+        &[&events[..], &[Event::tombstone().keyed("a")]].concat(),
+    );
+    let settings = &format!("{GLOBAL}input.tombstones = 'drop'\n");
+    stage.enrich(settings);
+    assert_eq!(replayed(&stage, "", settings, &["superseded: 1"]), ["b"]);
+}
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_delete_at_the_same_offset_of_a_new_input_supersedes_the_insert() {
+    let stage = stage_after(
+        GLOBAL,
+        &[change("a", OLD, 1, false), change("b", OLD, 1, false)],
+    );
+    stage.replace("in", 2, &[change("a", MARCH_1, 2, true)]);
+    stage.enrich(GLOBAL);
+    assert_eq!(replayed(&stage, "", GLOBAL, &["superseded: 1"]), ["b"]);
+}
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_letter_is_not_sent_if_its_rivals_have_left_both_topics() {
+    let stage = stage_after(
+        GLOBAL,
+        &[change("a", OLD, 1, false), change("a", MARCH_1, 2, true)],
+    );
+    stage.cut("in", 2);
+    stage.cut_partition("out", stage.read("out")[0].partition, 1);
+    assert!(replayed(&stage, "", GLOBAL, &["perhaps an expired event"]).is_empty());
+    assert_eq!(replayed(&stage, "--include-superseded", GLOBAL, &[]), ["a"]);
+}
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn deletes_that_arrive_during_a_replay_stay_the_last_word() {
+    const ROWS: usize = 400;
+    for guarantee in GUARANTEES {
+        let settings = format!("{guarantee}{GLOBAL}");
+        let inserts: Vec<_> = (0..ROWS)
+            .map(|id| change(&id.to_string(), OLD, 1, false))
+            .collect();
+        let stage = stage_after(&settings, &inserts);
+        let pipeline = stage.start("run", &settings);
+        pipeline.await_readiness(200, "ok");
+        let replay = stage.start("dlq replay", &format!("{settings}{WIDENED}"));
+        let producer = stage.client(&[]).create().unwrap();
+        let delete = |id: usize| change(&id.to_string(), MARCH_1, 2, true);
+        for id in 0..ROWS {
+            stage.send(&producer, "in", &[delete(id)]);
+            std::thread::sleep(std::time::Duration::from_millis(15));
+        }
+        replay.wait().expect(0, &[]);
+        pipeline.await_delivered(ROWS as u32);
+        pipeline.stop().expect(0, &[]);
+        let output = stage.read("out");
+        for id in 0..ROWS {
+            let last = output
+                .iter()
+                .rfind(|record| record.record_key() == id.to_string());
+            assert_eq!(last.unwrap().value, delete(id).value, "row {id}");
+        }
+    }
 }

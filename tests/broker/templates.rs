@@ -126,7 +126,8 @@ fn a_crowd_of_new_topics_is_taken_up_in_the_order_of_their_records_up_to_the_cap
             output.missing_topic = 'create'
             output.new_topic_partitions = 1
             output.max_topics = 120";
-        (stage.enrich(&format!("{guarantee}{settings}")))
+        stage
+            .enrich(&format!("{guarantee}{settings}"))
             .expect(0, &["240 delivered, 60 dead-lettered"]);
         assert_eq!(reasons(&stage), ["too_many_topics"; 60]);
         assert_eq!(keys(&stage, "by.T0"), ["0", "150"]);

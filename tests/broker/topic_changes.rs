@@ -1,4 +1,4 @@
-//! Topics and groups that an operator changes under lakekey.
+//! Topics and groups that an operator changes while lakekey runs.
 
 use crate::GUARANTEES;
 use crate::support::*;
@@ -100,7 +100,7 @@ fn deleting_a_quiet_topic_of_a_template_is_no_outage() {
     let lakekey = stage.start("run", "output.topic = '@by.{partition_path.1}'");
     lakekey.await_delivered(2);
     stage.delete("by.IN");
-    // The same look at the topics that finds this has missed the other.
+    // Growing this topic proves that a metadata refresh has run since the other was deleted.
     stage.grow("by.US", 2);
     lakekey.await_metric("unused_output_partitions", 1);
     lakekey.await_readiness(200, "ok");

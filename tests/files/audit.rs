@@ -132,7 +132,7 @@ fn different_values_that_make_one_key_are_shown_side_by_side() {
 }
 
 #[test]
-fn a_delete_is_the_same_key_as_its_insert_and_a_truncate_is_dropped() {
+fn a_delete_is_the_same_key_as_its_insert_and_a_truncate_is_a_finding() {
     let report = report(&change_events(), "");
     assert_eq!(
         [
@@ -142,7 +142,7 @@ fn a_delete_is_the_same_key_as_its_insert_and_a_truncate_is_dropped() {
         ],
         [2, 1, 1]
     );
-    assert_eq!(findings(&report), [""; 0]);
+    assert_eq!(findings(&report), ["truncates"]);
 }
 
 #[test]

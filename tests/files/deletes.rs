@@ -1,4 +1,4 @@
-//! Deletes in each form that Hudi knows, with whole rows and with stand-ins.
+//! Deletes in each form that Hudi knows, with whole rows and with Debezium's stand-in values.
 
 use super::*;
 
@@ -54,7 +54,9 @@ fn under_a_global_index_a_marked_delete_needs_no_time() {
 fn under_a_global_index_no_time_holds_back_a_debezium_delete() {
     let by_text = format!(
         "{}'hoodie.keygen.timebased.input.dateformat' = \"yyyy-MM-dd'T'HH:mm:ssZ\"\n",
-        (BY_DAY.replace("EPOCHMILLISECONDS", "DATE_STRING")).replace("\"ts\"", "\"shop\"")
+        BY_DAY
+            .replace("EPOCHMILLISECONDS", "DATE_STRING")
+            .replace("\"ts\"", "\"shop\"")
     );
     for time in ["1970-01-01T00:00:00Z", "9999-12-31T00:00:00Z"] {
         let row = json!({"id": "7", "shop": time});
@@ -90,7 +92,7 @@ enum Fate {
     KeptAndForwarded,
 }
 
-/// The fate of a delete of `row`, which must be the same flat and in an envelope.
+/// Returns the outcome of deleting `row`, which must be the same for a flat row and an envelope.
 #[track_caller]
 fn fate(options: &str, columns: &[(&str, &Value)], mut row: Value) -> Fate {
     let envelope = change_event(options, json!({"op": "d", "before": row}));
@@ -225,5 +227,28 @@ fn a_whole_delete_is_taken_at_its_word_whatever_its_time() {
     for ts in [Value::Null, json!(0), json!(253_402_214_400_000_i64)] {
         let row = json!({"id": "7", "shop": "north", "ts": ts});
         assert_eq!(fate(&options, &[], row), Fate::Forwarded, "{ts}");
+    }
+}
+
+#[test]
+fn a_delete_that_is_ordered_by_a_record_is_judged_by_that_records_fields() {
+    let options = format!(
+        "{BY_COUNTRY}{GLOBAL}'hoodie.datasource.write.precombine.field' = 'version'\n\
+         'hoodie.record.merge.mode' = 'EVENT_TIME_ORDERING'\n"
+    );
+    let fields = json!([{"name": "major", "type": "long"}, {"name": "minor", "type": "long"}]);
+    let version = json!({"type": "record", "name": "Version", "fields": fields});
+    for (minor, expected) in [(3, None), (0, Some("incomplete_delete"))] {
+        let row = json!({
+            "id": "7",
+            "shop": "north",
+            "country": "DE",
+            "version": {"major": 0, "minor": minor},
+            "_hoodie_is_deleted": true,
+        });
+        let folder = Folder::new(&options, [row])
+            .with_column("version", &version)
+            .with_column("_hoodie_is_deleted", &json!("boolean"));
+        assert_eq!(reason(&folder).as_deref(), expected);
     }
 }

@@ -110,7 +110,8 @@ fn a_delete_gets_the_path_of_its_insert() {
 
 #[test]
 fn a_file_cut_short_fails_after_its_sound_records() {
-    let (folder, file) = (Folder::new(BY_COUNTRY, []), container(&["1", "2"]));
+    let folder = Folder::new(BY_COUNTRY, []);
+    let file = container(&["1", "2"]);
     folder.write("cut.avro", &file[..file.len() - 20]);
     let (out, log) = folder.run("keys cut.avro", 1);
     assert_eq!(out.lines().count(), 1);
@@ -142,7 +143,8 @@ fn standard_input_is_answered_as_it_comes_and_a_closed_pipe_ends_it_quietly() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut input = child.stdin.take().unwrap();
+    let output = child.stdout.take().unwrap();
     let record = b"{\"id\":\"1\",\"country\":\"IN\"}\n";
     input.write_all(record).unwrap();
     let first = BufReader::new(output).lines().next().unwrap().unwrap();

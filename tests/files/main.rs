@@ -1,10 +1,12 @@
 //! `lakekey keys` and `lakekey audit`, run as a user runs them.
 
 mod audit;
+mod change_feeds;
 mod deletes;
 mod keys;
 mod ordering;
 mod reader_schema;
+mod storable;
 mod tables;
 mod topics;
 mod writer_config;
@@ -43,7 +45,7 @@ const GLOBAL: &str = "\"hoodie.index.type\" = \"GLOBAL_SIMPLE\"\n";
 struct Folder(tempfile::TempDir);
 
 impl Folder {
-    /// `options` follow `[hudi.options]`, and may open further tables.
+    /// `options` is appended after `[hudi.options]`, and may open further TOML tables.
     fn new(options: &str, records: impl IntoIterator<Item = Value>) -> Self {
         Self::of_release("1.2.1", options, records)
     }
@@ -74,7 +76,8 @@ impl Folder {
     /// Adds a column to [`ORDER`], wherever the schema has it.
     fn with_column(self, name: &str, kind: &Value) -> Self {
         let schema = std::fs::read_to_string(self.0.path().join("orders.avsc")).unwrap();
-        let (first, column) = (r#"{"name":"id""#, json!({"name": name, "type": kind}));
+        let first = r#"{"name":"id""#;
+        let column = json!({"name": name, "type": kind});
         self.write(
             "orders.avsc",
             schema.replacen(first, &format!("{column},{first}"), 1),
@@ -100,15 +103,13 @@ impl Folder {
             stdout,
             stderr,
         } = self.command(words).output().unwrap();
-        let (stdout, stderr) = (
-            String::from_utf8(stdout).unwrap(),
-            String::from_utf8(stderr).unwrap(),
-        );
+        let stdout = String::from_utf8(stdout).unwrap();
+        let stderr = String::from_utf8(stderr).unwrap();
         assert_eq!(status.code(), Some(code), "{stdout}{stderr}");
         (stdout, stderr)
     }
 
-    /// The same, on the folder's JSON records.
+    /// Like [`Self::run`], with the folder's JSON records as input.
     #[track_caller]
     fn run_on_orders(&self, words: &str, code: i32) -> (String, String) {
         self.run(&format!("{words} --schema orders.avsc orders.jsonl"), code)

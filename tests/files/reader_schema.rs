@@ -1,4 +1,4 @@
-//! What the writer makes of a record before it computes keys.
+//! How the writer's reader schema changes a record before keys are computed.
 
 use super::*;
 

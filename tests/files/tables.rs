@@ -57,7 +57,8 @@ fn the_limit_on_lengths_follows_the_release_and_the_index() {
 fn a_date_in_the_path_is_watched_under_any_generator() {
     let date = json!({"type": "int", "logicalType": "date"});
     let named = |kind, name| json!({"type": kind, "connect.name": name});
-    let (day, micros) = (MARCH / 86_400_000, MARCH * 1000);
+    let day = MARCH / 86_400_000;
+    let micros = MARCH * 1000;
     for (kind, good, bad, reason) in [
         (date.clone(), json!(day), json!(0), "too_old"),
         (date, json!(day), json!(2_932_896), "future"),
@@ -152,7 +153,9 @@ fn a_null_in_an_array_is_named_and_held_back_on_request() {
                 [&clean, &faulty].map(|tags| json!({"id": "1", "country": "DE", "tags": tags}));
             audit(&Folder::new(&format!("{BY_COUNTRY}{more}"), rows).with_column("tags", &kind))
         };
-        let report = audit("");
+        let report = audit(
+            "'parquet.avro.write-old-list-structure' = 'true'\n[output]\nnull_in_array = 'forward'",
+        );
         assert_eq!(
             (&report["delivered"], &report["null_in_array"]),
             (&json!(2), &json!(1))
@@ -189,7 +192,8 @@ fn a_type_that_parquet_cannot_store_is_named() {
 fn only_the_arrays_that_the_writer_stores_count() {
     let tags = json!({"type": "array", "items": ["null", "string"]});
     let row = |tags| json!({"id": "7", "country": "DE", "tags": tags});
-    let (clean, faulty) = (row(json!(["red"])), row(json!([null])));
+    let clean = row(json!(["red"]));
+    let faulty = row(json!([null]));
     for (event, expected) in [
         (json!({"op": "u", "before": faulty, "after": clean}), None),
         (json!({"op": "d", "before": faulty}), None),

@@ -119,7 +119,7 @@ async fn topics_are_read_to_their_end_with_no_group_and_an_outage_is_no_bad_reco
         "keys_in_several_paths",
     ]
     .map(|name| &report[name]);
-    assert_eq!(counts, [7, 3, 1, 3, 1]);
+    assert_eq!(counts, [7, 3, 0, 4, 1]);
     assert_eq!(report["load"]["partitions"], 5);
     for (reason, offset) in [
         ("decode_error", 1),

@@ -1,4 +1,4 @@
-//! `[hudi] writer`, from the configuration to the keys.
+//! How `[hudi] writer` affects the computed keys.
 
 use super::*;
 
@@ -83,11 +83,106 @@ fn a_transformer_that_replaces_the_partition_column_is_refused_or_warned_of() {
 
 #[test]
 fn a_record_for_which_spark_has_no_key_is_held_back() {
-    let folder = folder("spark", &format!("{PATH}=day"));
-    folder.write(
-        "orders.jsonl",
-        json!({"id": "7", "day": -719_162, "at": 0}).to_string(),
-    );
+    let folder = folder("spark", &format!("{PATH}=at"));
+    let order = json!({"id": "7", "day": 0, "at": i64::MAX});
+    folder.write("orders.jsonl", order.to_string());
     let (out, _) = folder.run_on_orders("keys", 0);
-    assert_contains(&out, &["\"error\"", "before 1582-10-15"]);
+    assert_contains(&out, &["\"error\"", "overflows"]);
+}
+
+/// The question that `keys` reports for the order, with no writer named.
+fn question(release: &str, properties: &str, more: &str) -> Option<String> {
+    let micros = json!(["null", {"type": "long", "logicalType": "timestamp-micros"}]);
+    let folder = folder("", properties).with_column("micros", &micros);
+    let config = format!("[hudi]\nversion = '{release}'\nproperties = ['job']\n{more}");
+    folder.write("lakekey.toml", config);
+    let (_, log) = folder.run_on_orders("keys", 0);
+    log.contains("writers differ").then_some(log)
+}
+
+#[test]
+fn with_no_writer_named_lakekey_asks_wherever_writers_differ() {
+    let bulk = "hoodie.datasource.write.operation=bulk_insert";
+    for (release, properties, words) in [
+        (
+            "1.1.1",
+            format!("{PATH}=at"),
+            &[
+                "\"1772357400120\"",
+                "\"1772357400120000\"",
+                "\"2026030109\"",
+            ][..],
+        ),
+        ("0.15.0", format!("{KEY},at"), &["at:1772357400120000"]),
+        ("1.1.1", format!("{PATH}=day"), &["2026-03-01", "20260301"]),
+        ("1.1.1", format!("{KEY},micros\n{bulk}"), &["09:30:00.12"]),
+    ] {
+        let log = question(release, &properties, "").expect(&properties);
+        assert_contains(&log, &["[hudi] writer", "\"streamer\"", "\"spark\""]);
+        assert_contains(&log, words);
+        for settled in ["writer = 'avro'", "[output]\nvalue = 'keyed-row'"] {
+            assert_eq!(question(release, &properties, settled), None);
+        }
+    }
+}
+
+#[test]
+fn it_does_not_ask_where_they_agree() {
+    let write = "hoodie.datasource.write";
+    let simple = format!("{write}.keygenerator.class=org.apache.hudi.keygen.SimpleKeyGenerator");
+    let flag = format!("{write}.keygenerator.consistent.logical.timestamp.enabled=true");
+    for release in ["0.15.0", "1.1.1"] {
+        for properties in [
+            format!("{PATH}=country"),
+            format!("{PATH}=country,ts"),
+            format!("{PATH}=day\n{simple}"),
+            format!("{PATH}=country,day"),
+            format!("{PATH}=country:SIMPLE\n{write}.keygenerator.type=CUSTOM"),
+            format!("{KEY},micros\n{PATH}=country"),
+            format!("{KEY},at\n{PATH}=country\n{flag}"),
+        ] {
+            assert_eq!(question(release, &properties, ""), None, "{properties}");
+        }
+    }
+}
+
+#[test]
+fn what_a_release_lacks_is_refused() {
+    let index = |name| format!("'hoodie.index.type' = '{name}'");
+    let several = "'hoodie.datasource.write.precombine.field' = 'ts,shop'".to_owned();
+    for (option, lacks, has) in [
+        (index("RECORD_LEVEL_INDEX"), "1.0.2", "1.1.1"),
+        (index("global_record_level_index"), "0.15.0", "1.2.0"),
+        (index("HBASE"), "1.1.1", "1.0.2"),
+        (several, "1.0.2", "1.1.1"),
+    ] {
+        for output in ["", "\n[output]\nvalue = 'keyed-row'"] {
+            let options = [BY_COUNTRY, &option, output].concat();
+            let (_, error) = Folder::of_release(lacks, &options, []).run("writer-config", 2);
+            assert_contains(&error, &[lacks]);
+            Folder::of_release(has, &options, []).run("writer-config", 0);
+        }
+    }
+}
+
+#[test]
+fn the_record_index_of_a_table_is_proposed_with_its_own_scope() {
+    for (is_partitioned, index) in [(true, "RECORD_LEVEL_INDEX"), (false, "RECORD_INDEX")] {
+        let folder = Folder::new("", []);
+        for within in [".index_defs", "timeline"] {
+            std::fs::create_dir_all(folder.0.path().join("t/.hoodie").join(within)).unwrap();
+        }
+        let stored = include_str!("../hudi/data/tables/1.1.1/record-index/hoodie.properties");
+        folder.write("t/.hoodie/hoodie.properties", stored);
+        let definition = json!({"indexOptions": {"isPartitioned": is_partitioned.to_string()}});
+        let definitions = json!({"indexDefinitions": {"record_index": definition}});
+        folder.write("t/.hoodie/.index_defs/index.json", definitions.to_string());
+        let mut init = Command::new(env!("CARGO_BIN_EXE_lakekey"));
+        let done = init
+            .current_dir(&folder.0)
+            .args(["init", "--table", "t"])
+            .output();
+        let printed = String::from_utf8(done.unwrap().stdout).unwrap();
+        assert_contains(&printed, &[&format!("index.type\" = \"{index}\"")]);
+    }
 }

@@ -97,7 +97,15 @@ fn options_that_contradict_the_table_exit_with_a_conflict() {
 #[test]
 fn the_example_generator_runs_the_whole_program() {
     // `cargo test --test hudi` alone does not build examples.
-    let build = Command::new(env!("CARGO"))
+    let mut cargo = Command::new(env!("CARGO"));
+    // Some build scripts watch the variables that Cargo sets for a test, and would run again.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    let build = cargo
         .args([
             "build",
             "--quiet",

@@ -18,7 +18,7 @@ from tests.interop.pipeline import Pipeline  # noqa: E402
 
 @pytest.fixture(scope="session", autouse=True)
 def no_real_aws() -> Iterator[None]:
-    """No test finds the machine's own credentials, or asks an instance for them."""
+    """Keeps tests from finding real AWS credentials, locally or in instance metadata."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             patch.delenv(name)
@@ -31,8 +31,8 @@ def no_real_aws() -> Iterator[None]:
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
-    """A secured broker of the suite's own, which tests may restart and look into."""
-    # The broker runs in a session of its own, so only unwinding stops it.
+    """A secured broker private to this suite, which tests may restart and inspect."""
+    # The broker runs in its own process session, so SIGTERM must raise for cleanup to stop it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     started = Cluster.start(tmp_path_factory.mktemp("kafka"), secure=True)
     yield started
@@ -47,7 +47,7 @@ def registry() -> Iterator[str]:
 
 @pytest.fixture
 def pipeline(request: pytest.FixtureRequest, registry: str, tmp_path: Path) -> Iterator[Pipeline]:
-    """On the suite's broker if the test asks for `cluster`, else on LAKEKEY_TEST_BROKER if set."""
+    """Uses the suite's broker if the test asks for `cluster`, else LAKEKEY_TEST_BROKER if set."""
     broker = os.environ.get("LAKEKEY_TEST_BROKER")
     if not broker or "cluster" in request.fixturenames:
         broker = request.getfixturevalue("cluster").bootstrap()

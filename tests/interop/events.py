@@ -1,4 +1,4 @@
-"""Orders, serialised by Confluent's client, each with what lakekey must make of it."""
+"""Orders serialised by Confluent's client, each with the result expected from lakekey."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Small tables in Hudi's layout, with any rows at all. The table check has real ones."""
+"""Builds small tables in Hudi's layout with arbitrary rows. `tools/dev tables` writes real ones."""
 
 import json
 import subprocess
@@ -37,7 +37,7 @@ def write_table(
     checkpoint: str = "",
     **parquet: object,
 ) -> list[Path]:
-    """One commit at table version 6. Returns the base files."""
+    """Writes one commit at table version 6, and returns the base files."""
     (folder / ".hoodie").mkdir(parents=True)
     lines = [f"{k}={v}\n" for k, v in {"hoodie.table.version": "6", **properties}.items()]
     (folder / ".hoodie/hoodie.properties").write_text("".join(lines))
@@ -60,7 +60,7 @@ def configure(folder: Path, table: object, options: Mapping[str, object]) -> Pat
     config: product.Config = {
         "hudi": hudi,
         "hudi.options": dict(options),
-        # Only `check` needs these, and it stays offline.
+        # Only `check` needs these settings, and it runs offline.
         "kafka": {"bootstrap.servers": "127.0.0.1:1"},
         "registry": {"url": "http://127.0.0.1:1"},
         "input": {"topics": ["in"], "group": "group"},

@@ -71,7 +71,7 @@ class Pipeline:
         assert self.process.wait(120) == 0
 
     def command(self, *arguments: str, code: int = 0) -> str:
-        """What a one-shot command prints on both of its outputs."""
+        """Runs a one-shot command, and returns its standard output and error."""
         file = product.write_config(self._folder / "command.toml", self.config)
         line = [str(product.binary()), *arguments, "-c", str(file)]
         done = subprocess.run(line, capture_output=True, text=True, timeout=120, check=False)
@@ -79,7 +79,7 @@ class Pipeline:
         return done.stdout if "--json" in arguments else done.stdout + done.stderr
 
     def assert_every_command_works(self) -> None:
-        """On an empty input."""
+        """Checks that every command succeeds on an empty input."""
         self.config["timestamps"] = {"max_ahead": "24h"}
         self.command("sample", "--count=200", "--faults=20%", "--seed=1")
         audit = json.loads(self.command("audit", "--json"))
@@ -106,7 +106,7 @@ class Pipeline:
 
     def close(self) -> None:
         if self._process is not None:
-            # pytest shows this when the test has failed.
+            # pytest shows this output only if the test fails.
             counts = [line for line in self.get("/metrics")[1].splitlines() if "records" in line]
             shown = [
                 line for line in counts if not line.startswith("#") and not line.endswith(" 0")
@@ -152,7 +152,7 @@ class Pipeline:
         wait_for(f"/readyz to answer {status}", is_reached)
 
     def assert_delivered(self, events: Sequence[Event], *, repeats: bool = False) -> None:
-        """The output is these events and no others: unchanged, labelled, placed and in order."""
+        """Checks that just these events are output: unchanged, labelled, routed and in order."""
         firsts: dict[bytes | None, Message] = {}
         for message in self.topics.read(self.output):
             assert repeats or message.key() not in firsts

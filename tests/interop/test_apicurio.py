@@ -1,4 +1,4 @@
-"""A real Apicurio, and the bytes of its own converter."""
+"""Tests against a real Apicurio, with messages from its own converter."""
 
 import json
 import urllib.request
@@ -13,7 +13,7 @@ from tools import product
 from tools.servers import apicurio, connect
 
 NO_HEADERS = {"headers.enabled": "false"}
-# The converter's settings, and lakekey's.
+# For each form: the converter's settings, and the matching lakekey settings.
 FORMS: dict[str, tuple[dict[str, str], dict[str, object]]] = {
     "global id in a header": ({}, {}),
     "content id in a header, references": (
@@ -36,7 +36,8 @@ def post(url: str, body: object, **headers: str) -> None:
 @pytest.fixture(scope="module")
 def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     with apicurio.serve(tmp_path_factory.mktemp("apicurio")) as url:
-        # One content under many global ids, so that the two kinds of id never agree.
+        # Register one schema under many global ids, so that global ids and content ids never
+        # coincide.
         for number in range(30):
             artifacts = f"{url}{apicurio.OWN_API}/groups/default/artifacts"
             post(

@@ -28,6 +28,7 @@ def bad_events(orders: Orders, first: int) -> list[tuple[str, Event]]:
         ("empty_value", damaged(7, b"")),
         ("decode_error", damaged(8, whole[:-4])),
         ("unknown_schema", damaged(9, b"\0\0\x0f\x42\x40" + whole[5:])),
+        ("tombstone", replace(orders.event(first + 10), value=None)),
     ]
 
 
@@ -37,8 +38,7 @@ def test_good_events_are_delivered_bad_ones_held_back_and_a_restart_repeats_noth
 ) -> None:
     pipeline.config["output"]["guarantee"] = guarantee
     good, bad = pipeline.orders.events(range(5000)), bad_events(pipeline.orders, 5000)
-    tombstone = Event(b"6000", None)
-    events = [*good[:2500], *(event for _, event in bad), tombstone, *good[2500:]]
+    events = [*good[:2500], *(event for _, event in bad), *good[2500:]]
     pipeline.send(events)
 
     pipeline.start()
@@ -48,7 +48,7 @@ def test_good_events_are_delivered_bad_ones_held_back_and_a_restart_repeats_noth
         "lakekey_records_consumed_total": len(events),
         'lakekey_records_total{outcome="delivered"}': 5000,
         'lakekey_records_total{outcome="dead_lettered"}': len(bad),
-        'lakekey_records_total{outcome="dropped"}': 1,
+        'lakekey_records_total{outcome="dropped"}': 0,
         'lakekey_bad_timestamps_total{reason="wrong_unit"}': 2,
         'lakekey_bad_timestamps_total{reason="null"}': 1,
         'lakekey_bad_timestamps_total{reason="too_old"}': 1,
@@ -100,7 +100,7 @@ def test_a_codec_is_read_and_written(pipeline: Pipeline, cluster: Cluster, codec
 
 
 def stored_codecs(cluster: Cluster, topic: str) -> set[int]:
-    """The codec bits of each batch in the broker's files, since a consumer is not told them."""
+    """Reads each batch's codec from the broker's log files, since a consumer cannot see it."""
     codecs = set()
     for segment in cluster.data_dir(1).glob(f"{topic}-*/*.log"):
         log, at = segment.read_bytes(), 0

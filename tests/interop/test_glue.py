@@ -1,4 +1,4 @@
-"""The bytes of AWS's own serializer, and moto with signatures and rights checked."""
+"""Tests with AWS's own serializer, against moto with signature and permission checks on."""
 
 import json
 from collections.abc import Iterator

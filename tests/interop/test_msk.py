@@ -15,7 +15,7 @@ from tools.kafka.topics import unique, wait_for
 
 LIFE_SECONDS = 8
 SESSION = "session/token+="
-# A credential_process, whose credentials the listener takes for only so long.
+# A credential_process that issues credentials which the listener accepts only briefly.
 SHORT_LIVED = f"""
 import datetime, json, sys, time
 end = int(time.time()) + {LIFE_SECONDS}
@@ -39,7 +39,7 @@ def over_iam(pipeline: Pipeline, cluster: Cluster) -> None:
 def test_every_command_logs_in(pipeline: Pipeline, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", AWS_SECRET)
-    # The admin client has to create it.
+    # A new contract topic makes the admin client log in too, to create it.
     pipeline.config["contract"] = {"topic": unique("contracts")}
     pipeline.assert_every_command_works()
 
@@ -74,7 +74,7 @@ def test_tokens_are_renewed_before_they_expire_whether_busy_or_idle(
     pipeline.assert_delivered(events)
     assert len(set(re.findall(rf"IAM accepted {key} until (\d+)", cluster.log(1)))) >= 3
     assert f"IAM refused: {key}" not in cluster.log(1)
-    # A token is a URL in base64, and each begins like this.
+    # A token is a base64-encoded URL, so every token starts with "aHR0cHM6".
     assert not [secret for secret in (AWS_SECRET, SESSION, "aHR0cHM6") if secret in pipeline.log]
 
 

@@ -12,7 +12,7 @@ from tests.interop.events import ORDER_FIELDS, Orders, record_schema
 from tests.interop.pipeline import Pipeline
 from tools.kafka.topics import unique
 
-# The same fields in another order, after a new one, so the first schema's plan would misread it.
+# A new field and then the old ones reordered, so that the first schema's plan would misread it.
 LATER_FIELDS: list[dict[str, object]] = [
     {"name": "channel", "type": "string", "default": "web"},
     *reversed(ORDER_FIELDS),
@@ -27,7 +27,7 @@ def test_two_schemas_share_a_topic(pipeline: Pipeline, registry: str, id_in_head
     ]
     events = [writers[number % 2].event(number, channel="app") for number in range(200)]
     ids = {dict(event.headers).get("__value_schema_id") for event in events}
-    # A version byte and a GUID.
+    # An id in a header is 17 bytes: a version byte and a GUID.
     assert [len(found) for found in ids if found] == ([17, 17] if id_in_header else [])
     pipeline.send(events)
     pipeline.run_until_end()
@@ -67,7 +67,7 @@ def test_confluents_client_can_use_the_sample_registry(registry: str) -> None:
         Schema(record_schema("Sample", fields), "AVRO") for fields in (ORDER_FIELDS, LATER_FIELDS)
     )
 
-    # A client answers from its cache where it can, so each question gets a new one.
+    # Each request gets a new client, because a client answers from its cache where it can.
     def client() -> SchemaRegistryClient:
         return SchemaRegistryClient({"url": registry})
 

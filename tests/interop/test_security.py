@@ -89,7 +89,7 @@ def test_oidc_over_https_and_the_brokers_tls_trust_the_systems_authorities(
             "debug": "security",
         }
         authority = pipeline.config["kafka"].pop("ssl.ca.location")
-        # No test may add to the system's store, so this shows that it is the one that is loaded.
+        # Tests must not modify the system's CA store, so check in the debug log that it is loaded.
         pipeline.start("--log-level=debug")
         for client in ("https", "kafka"):
             loaded = re.compile(f'certificate location for {client} to "/etc/')
@@ -148,7 +148,7 @@ def test_the_committed_offset_never_passes_an_unauthorised_write(
     pipeline.start()
     pipeline.await_committed(len(before))
 
-    # On one input partition, the refused record and then one that the other topic would take.
+    # One input partition gets the refused record, and then a record bound for the other topic.
     good, bad = pipeline.orders.event(30), Event(b"33", b"not Avro")
     admin = pipeline.topics.admin
     topic = (ResourceType.TOPIC, getattr(pipeline, denied), ResourcePatternType.LITERAL)

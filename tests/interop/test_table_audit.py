@@ -1,5 +1,6 @@
 """`audit --table`, `check` and `init` on tables that are wrong in known ways."""
 
+import shutil
 import tomllib
 from datetime import UTC, timedelta, timezone
 from pathlib import Path
@@ -49,11 +50,52 @@ def test_a_wrong_setting_fails_the_check_and_is_named(
     assert remedy in lakekey("check", "--offline", "-c", config, code=3).stdout
 
 
-def test_a_moved_row_is_a_mismatch_only_without_a_global_index(tmp_path: Path) -> None:
-    write_table(tmp_path / "t", [*ORDERS, order(600, country="DE")])
-    for index, counts in {"SIMPLE": (1, 0), "RECORD_INDEX": (0, 1)}.items():
-        report = audit(configure(tmp_path, "t", RIGHT | {"hoodie.index.type": index}))
-        assert (report["path_mismatches"], report["kept_in_first_path"]) == counts
+@pytest.mark.parametrize(
+    ("index", "updates_path", "counts"),
+    [
+        ("SIMPLE", None, (1, 0)),
+        ("RECORD_INDEX", None, (0, 1)),
+        ("RECORD_INDEX", "true", (1, 0)),
+        ("GLOBAL_SIMPLE", None, (1, 0)),
+        ("GLOBAL_SIMPLE", "false", (0, 1)),
+        ("GLOBAL_BLOOM", None, (1, 0)),
+    ],
+)
+def test_a_moved_row_is_excused_only_by_an_index_that_leaves_it(
+    tmp_path: Path, index: str, updates_path: str | None, counts: tuple[int, int]
+) -> None:
+    family = "record" if index == "RECORD_INDEX" else "simple"
+    kept = {"hoodie.table.metadata.partitions": "files,record_index"} if family == "record" else {}
+    write_table(tmp_path / "t", [*ORDERS, order(600, country="DE")], CUSTOM | kept)
+    options = RIGHT | {"hoodie.index.type": index}
+    if updates_path:
+        options[f"hoodie.{family}.index.update.partition.path"] = updates_path
+    report = audit(configure(tmp_path, "t", options))
+    assert (report["path_mismatches"], report["kept_in_first_path"]) == counts
+
+
+@pytest.mark.parametrize("limit", [(), ("--limit", "50")])
+def test_a_table_whose_timeline_is_gone_is_damaged(tmp_path: Path, limit: tuple[str, ...]) -> None:
+    write_table(tmp_path / "t", ORDERS)
+    config = configure(tmp_path, "t", RIGHT)
+    commit = tmp_path / "t/.hoodie/20260301000000000.commit"
+    # A first commit that is still in flight has already written files.
+    first = commit.rename(commit.with_suffix(".inflight"))
+    assert audit(config, *limit)["damaged_files"] == []
+    first.unlink()
+    report = audit(config, "--strict", *limit, code=1)
+    assert [finding["kind"] for finding in report["findings"]] == ["damaged_files"]
+    assert "no completed commit" in lakekey("check", "--offline", "-c", config, code=1).stdout
+
+
+@pytest.mark.parametrize("days", [3, 300])
+def test_a_sample_names_the_files_of_a_missing_folder(tmp_path: Path, days: int) -> None:
+    files = write_table(tmp_path / "t", [order(day * 206) for day in range(days)])
+    config = configure(tmp_path, "t", RIGHT)
+    assert audit(config, "--limit", "10")["damaged_files"] == []
+    shutil.rmtree(files[1].parent)
+    (damaged,) = audit(config, "--limit", "10", code=1)["damaged_files"]
+    assert tmp_path / "t" / damaged["file"] == files[1]
 
 
 def test_the_health_of_the_rows_is_reported(tmp_path: Path) -> None:
@@ -138,7 +180,7 @@ def test_init_finds_what_the_properties_do_not_record(
     printed = lakekey("init", "--table", tmp_path / "t").stdout
     options = tomllib.loads(printed)["hudi"]["options"]
     assert {*expected, "country:SIMPLE,created_at:TIMESTAMP"} < set(options.values())
-    # Until the end of March, London's clocks are UTC's.
+    # London time equals UTC until the end of March.
     assert ("Europe/London" in printed) == (zone == UTC)
     (tmp_path / "init.toml").write_text(printed)
     assert audit(tmp_path / "init.toml", "--strict")["rows"] == 600

@@ -22,7 +22,7 @@ class Serializer:
         subprocess.run([*javac, "-cp", self._path, "-d", folder, *sources], check=True)
 
     def orders(self, topic: str, settings: Mapping[str, str], count: int) -> list[Event]:
-        """The later half has a second version of the schema."""
+        """Serialises orders, of which the second half use a second schema version."""
         countries = [_COUNTRIES[number % len(_COUNTRIES)] for number in range(count)]
         lines = [f"write {1 + 2 * n // count} {n} {c} {MARCH_1}" for n, c in enumerate(countries)]
         events = []

@@ -25,7 +25,8 @@ fn each_kind_of_bad_record_becomes_a_whole_dead_letter() {
         ("null_partition", order_with(json!({"country": ""}))),
         ("tombstone", Event::tombstone()),
     ];
-    let events: Vec<_> = (cases.iter())
+    let events: Vec<_> = cases
+        .iter()
         .map(|(_, event)| {
             Event {
                 timestamp: Some(5),
@@ -138,7 +139,7 @@ fn one_unknown_schema_id_repeated_floods_neither_the_registry_nor_the_log() {
         &[vec![Event::of([0, 0, 0, 3, 231, 2]); 10_000], orders(0..2)].concat(),
     );
     let ended = stage
-        .enrich("")
+        .enrich("dead_letter.max_consecutive = 10000")
         .expect(0, &["2 delivered, 10,000 dead-lettered"]);
     assert!(stage.registry.requests() < 20 && ended.stderr.lines().count() < 30);
 }

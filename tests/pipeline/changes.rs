@@ -13,6 +13,7 @@ const ENVELOPE: &str = r#"{"type": "record", "name": "Envelope", "fields": [
     {"name": "after", "type": ["null", "Value"]},
     {"name": "op", "type": "string"}]}"#;
 const KEY: &str = r#"{"type": "record", "name": "Key", "fields": [{"name": "id", "type": "int"}]}"#;
+const DEBEZIUM: &str = "input.unwrap = 'debezium'\ninput.truncates = 'ignore'\n";
 const HEARTBEAT: &str =
     r#"{"type": "record", "name": "Heartbeat", "fields": [{"name": "ts_ms", "type": "long"}]}"#;
 
@@ -29,10 +30,8 @@ fn stage_with_changes() -> Stage {
             json!({"op": op, "before": before, "after": after}),
         ))
     };
-    let (row, none) = (
-        json!({"id": 7, "country": "IN", "at": MARCH_1}),
-        Value::Null,
-    );
+    let row = json!({"id": 7, "country": "IN", "at": MARCH_1});
+    let none = Value::Null;
     stage.produce(
         "in",
         &[
@@ -53,7 +52,7 @@ fn keyed_rows_replace_the_envelope_and_its_tombstones() {
     let stage = stage_with_changes();
     stage.evolve(4, HEARTBEAT);
     stage.evolve(2, ENVELOPE);
-    stage.enrich(&format!("{KEYED}input.unwrap = 'debezium'"));
+    stage.enrich(&format!("{KEYED}{DEBEZIUM}"));
     let rows = stage.keyed_rows("out");
     assert_eq!(
         rows[1],
@@ -65,7 +64,8 @@ fn keyed_rows_replace_the_envelope_and_its_tombstones() {
         json!([false, true, true])
     );
     assert_eq!(stage.schemas_of("out").len(), 1);
-    let (input, letters) = (stage.read("in"), stage.read("dlq"));
+    let input = stage.read("in");
+    let letters = stage.read("dlq");
     assert_eq!(letters[0].reason(), "incomplete_delete");
     assert_eq!(letters[0].value, input[2].value);
 }
@@ -73,14 +73,16 @@ fn keyed_rows_replace_the_envelope_and_its_tombstones() {
 #[test]
 fn a_delete_lands_where_its_insert_did_or_is_kept() {
     let stage = stage_with_changes();
-    stage.enrich("input.unwrap = 'debezium'").expect(
+    stage.enrich(DEBEZIUM).expect(
         0,
         &[
             "2 delivered, 2 dead-lettered, 3 dropped",
             "1 incomplete delete went to the output",
         ],
     );
-    let mut paths: Vec<_> = (stage.read("out").iter())
+    let mut paths: Vec<_> = stage
+        .read("out")
+        .iter()
         .map(|r| r.path().to_owned())
         .collect();
     paths.sort();
@@ -110,7 +112,7 @@ fn a_delete_lands_where_its_insert_did_or_is_kept() {
 #[test]
 fn the_copy_of_an_incomplete_delete_is_counted_apart() {
     let stage = stage_with_changes();
-    let lakekey = stage.start("run", "input.unwrap = 'debezium'");
+    let lakekey = stage.start("run", DEBEZIUM);
     lakekey.await_metric("forwarded_incomplete_deletes_total", 1);
     lakekey.await_metric("records_total{outcome=\"dead_lettered\"}", 2);
     lakekey.await_delivered(2);
@@ -120,7 +122,7 @@ fn the_copy_of_an_incomplete_delete_is_counted_apart() {
 #[test]
 fn with_nowhere_to_keep_an_incomplete_delete_only_routing_by_key_goes_on() {
     let stage = stage_with_changes();
-    let settings = "input.unwrap = 'debezium'\ndead_letter = 'unset'";
+    let settings = &format!("{DEBEZIUM}dead_letter = 'unset'");
     stage
         .run("run", settings)
         .expect(1, &["offset 2", "incomplete_delete"]);
@@ -136,9 +138,9 @@ fn with_nowhere_to_keep_an_incomplete_delete_only_routing_by_key_goes_on() {
 fn routed_by_key_a_bare_delete_and_its_tombstone_follow_the_row() {
     let stage = stage_with_changes();
     stage.produce("in", &[Event::tombstone().keyed("7")]);
-    stage.enrich(
-        "input = { unwrap = 'debezium', tombstones = 'forward' }\noutput.routing = 'record-key'",
-    );
+    stage.enrich(&format!(
+        "{DEBEZIUM}input.tombstones = 'forward'\noutput.routing = 'record-key'"
+    ));
     let output = stage.read("out");
     assert_eq!(output.len(), 5);
     assert!(

@@ -15,7 +15,9 @@ fn adds_two_headers_and_leaves_the_rest_of_a_record_alone() {
     .header("lakekey.bad_timestamp", Some(b"stale"))
     .header("", Some(b""));
     stage.produce("in", std::slice::from_ref(&event));
-    stage.enrich("").expect(0, &["1 delivered"]);
+    stage
+        .enrich("output.timestamp = 'input'")
+        .expect(0, &["1 delivered"]);
 
     let [record] = &stage.read("out")[..] else {
         panic!("expected one record")
@@ -104,7 +106,7 @@ fn reads_several_topics_and_schemas_by_each_records_own_id() {
         "5 US",
     ];
     assert_eq!(found, expected.map(|start| format!("{start}/2026/03/01")));
-    // One for each id in each topic, since a topic can have a context of its own.
+    // Expect one request per id and topic, since each topic can have its own schema context.
     assert_eq!(stage.registry.requests(), 3);
 }
 
@@ -149,7 +151,10 @@ fn a_signal_drains_and_commits_and_the_metrics_add_up() {
             "in",
             &[orders(0..500), vec![late, Event::tombstone()]].concat(),
         );
-        let lakekey = stage.start("run --log-format json", "output.commit_interval = '1h'");
+        let lakekey = stage.start(
+            "run --log-format json",
+            "output.commit_interval = '1h'\ninput.tombstones = 'drop'",
+        );
         lakekey.await_delivered(500);
         lakekey.await_readiness(200, "ok");
         for (series, value) in [
@@ -198,7 +203,8 @@ fn each_schema_is_warned_of_once_even_if_there_are_more_than_a_worker_keeps() {
     let schema = ORDER.replacen('[', &format!("[{empty}"), 1);
     let datum = order(1, "IN").value.unwrap().split_off(5);
     let ids = 100..100 + SCHEMAS;
-    (ids.clone()).for_each(|id| stage.registry.register(id, &schema));
+    ids.clone()
+        .for_each(|id| stage.registry.register(id, &schema));
     let event = |id: u32| Event::of([&[0], &id.to_be_bytes()[..], &datum].concat());
     stage.produce("in", &ids.clone().chain(ids).map(event).collect::<Vec<_>>());
     let run = stage.start("run", "");

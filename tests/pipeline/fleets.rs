@@ -107,6 +107,41 @@ fn pipelines_of_one_registry_ask_for_a_schema_once() {
 }
 
 #[test]
+fn a_pipeline_that_another_extends_runs_too() {
+    let stage = Stage::on_mock();
+    stage.create("in2", 1, &[]);
+    stage.produce("in", &orders(0..4));
+    stage.produce("in2", &[order(4, "IN")]);
+    let fleet = Fleet::new(&stage, &[("b", OTHER)]);
+    let checked = fleet.start("check --offline").wait();
+    checked.expect(0, &["cluster.toml", "b.toml", "no two collide"]);
+    fleet.start("run --until-end").wait().expect(0, &[]);
+    assert_eq!(stage.read("out").len(), 5);
+}
+
+#[test]
+fn a_file_that_is_left_out_is_named_and_runs_if_it_is_asked_for() {
+    let stage = Stage::on_mock();
+    stage.produce("in", &orders(0..4));
+    let fleet = Fleet::new(&stage, &[("a", "input.group = '@a'")]);
+    for command in ["check --offline", "run --until-end"] {
+        let remark = [
+            "cluster.toml is no pipeline of its own",
+            "keeps its input and output",
+        ];
+        fleet.start(command).wait().expect(0, &remark);
+    }
+    assert_eq!(stage.committed(), [0, 0]);
+
+    let base = fleet.folder().join("cluster.toml");
+    let both = format!("run --until-end -c {}", base.display());
+    Lakekey::start(&both, &fleet.folder().join("a.toml"))
+        .wait()
+        .expect(0, &[]);
+    assert_eq!(stage.committed(), [2, 2]);
+}
+
+#[test]
 fn files_that_collide_are_refused_before_anything_starts() {
     let stage = Stage::on_mock();
     let once = "output.guarantee = 'exactly-once'\n";

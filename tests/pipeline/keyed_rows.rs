@@ -52,7 +52,8 @@ fn an_id_in_a_header_stays_in_a_header_and_a_guid_stays_a_guid() {
     stage.produce("in", &[named(&[0, 0, 0, 0, 1]), named(&guid(1))]);
     stage.enrich(KEYED);
 
-    let (records, schemas) = (stage.read("out"), stage.schemas_of("out"));
+    let records = stage.read("out");
+    let schemas = stage.schemas_of("out");
     assert_eq!((records.len(), schemas.len()), (2, 1));
     for (record, expected) in records.iter().zip([vec![0, 0, 0, 0, 101], guid(101)]) {
         let names = record
@@ -73,10 +74,8 @@ fn an_id_in_a_header_stays_in_a_header_and_a_guid_stays_a_guid() {
 #[test]
 fn versions_are_registered_oldest_first_in_whatever_order_records_come() {
     let stage = Stage::on_mock();
-    let (second, third) = (
-        order_schema_with(COUPON),
-        order_schema_with(&format!("{COUPON}, {GIFT}")),
-    );
+    let second = order_schema_with(COUPON);
+    let third = order_schema_with(&format!("{COUPON}, {GIFT}"));
     // Ids need not rise with versions: a schema keeps the id that it got in another subject.
     for (id, schema) in [
         (ORDER_ID, ORDER),
@@ -99,6 +98,80 @@ fn versions_are_registered_oldest_first_in_whatever_order_records_come() {
 }
 
 #[test]
+fn an_older_schema_that_is_met_late_does_not_stay_the_latest() {
+    let newer = order_schema_with(COUPON);
+    // Each case is the older schema's subject, the newer's subject, and the older's id. The newer's
+    // id is 5.
+    for (older_in, newer_in, id) in [
+        ("deleted", "in-value", 2),
+        ("Order", "Order", 2),
+        ("Order", "Order", 9),
+        ("in2-value", "in-value", 2),
+        ("in2-value", "in-value", 9),
+    ] {
+        for is_restarted in [false, true] {
+            let stage = Stage::on_mock();
+            stage.create("in2", 1, &[]);
+            let settings = format!("{KEYED}input.topics = ['@in', '@in2']");
+            stage
+                .registry
+                .add_version(&stage.name(newer_in), 5, &newer, &[]);
+            stage.produce("in", &[order_of(5, &newer, "a")]);
+            let mut lakekey = stage.start("run", &settings);
+            lakekey.await_delivered(1);
+            if is_restarted {
+                lakekey.stop().expect(0, &[]);
+                lakekey = stage.start("run", &settings);
+            }
+            stage
+                .registry
+                .add_version(&stage.name(older_in), id, ORDER, &[]);
+            stage.produce("in2", &[order_of(id, ORDER, "b")]);
+            lakekey.await_delivered(if is_restarted { 1 } else { 2 });
+            assert_eq!(
+                last_fields(&stage, "out"),
+                ["coupon", "at", "coupon"],
+                "{older_in} {id}"
+            );
+            assert_eq!(stage.keyed_rows("out").len(), 2);
+        }
+    }
+}
+
+#[test]
+fn a_run_that_left_an_older_schema_as_the_latest_is_mended_once() {
+    let stage = Stage::on_mock();
+    let newer = order_schema_with(COUPON);
+    stage.evolve(5, &newer);
+    stage.produce("in", &[order_of(5, &newer, "a"), order("b", "IN")]);
+    stage.enrich(KEYED);
+    stage.create("out2", 1, &[]);
+    for (id, version) in (50..).zip(&stage.schemas_of("out")[..2]) {
+        let text = version["schema"].as_str().unwrap();
+        stage
+            .registry
+            .add_version(&stage.name("out2-value"), id, text, &[]);
+    }
+    for group in ["first", "second"] {
+        stage.enrich(&format!(
+            "{KEYED}output.topic = '@out2'\ninput.group = '@{group}'"
+        ));
+        assert_eq!(last_fields(&stage, "out2"), ["coupon", "at", "coupon"]);
+    }
+}
+
+#[test]
+fn a_version_that_drops_a_column_is_the_newest() {
+    let stage = Stage::on_mock();
+    let wider = order_schema_with(COUPON);
+    stage.evolve(5, &wider);
+    stage.evolve(ORDER_ID, ORDER);
+    stage.produce("in", &[order("a", "IN"), order_of(5, &wider, "b")]);
+    stage.enrich(KEYED);
+    assert_eq!(last_fields(&stage, "out"), ["coupon", "at"]);
+}
+
+#[test]
 fn a_refused_schema_stops_the_run_at_its_record_and_nothing_is_lost() {
     for (status, cause) in [(409, "not compatible"), (403, "the right to write")] {
         let stage = Stage::on_mock();
@@ -114,7 +187,9 @@ fn a_refused_schema_stops_the_run_at_its_record_and_nothing_is_lost() {
             &[order(1, "IN"), order_of(2, &second, "2"), order(3, "IN")],
         );
         let subject = stage.name("out-value");
-        (stage.run("run --until-end", KEYED)).expect(1, &["offset 2", &subject, cause]);
+        stage
+            .run("run --until-end", KEYED)
+            .expect(1, &["offset 2", &subject, cause]);
         stage.assert_output_is(0..2);
 
         stage.registry.refuse_with(None);
@@ -144,10 +219,8 @@ fn the_references_that_the_row_needs_are_kept() {
         {"name": "before", "type": ["null", "Order"]}, {"name": "after", "type": ["null", "Order"]},
         {"name": "source", "type": "Source"}, {"name": "op", "type": "string"}]}"#;
     let stage = Stage::on_mock();
-    let (registry, row) = (
-        &stage.registry,
-        order_schema_with(r#"{"name": "paid", "type": "Money"}"#),
-    );
+    let registry = &stage.registry;
+    let row = order_schema_with(r#"{"name": "paid", "type": "Money"}"#);
     registry.add_version("Money", 2, MONEY, &[]);
     registry.add_version("Source", 3, SOURCE, &[]);
     registry.add_version("Order", 4, &row, &["Money"]);
@@ -191,7 +264,9 @@ fn a_row_with_a_field_of_ours_is_kept_until_ours_is_renamed() {
     let clashing = order_schema_with(r#"{"name": "Lake_Path", "type": "int", "default": 5}"#);
     stage.evolve(2, &clashing);
     stage.produce("in", &[order_of(2, &clashing, "a")]);
-    (stage.run("check", KEYED)).expect(1, &["\"Lake_Path\"", "[output] path_field"]);
+    stage
+        .run("check", KEYED)
+        .expect(1, &["\"Lake_Path\"", "[output] path_field"]);
     stage.enrich(KEYED);
     assert_eq!(stage.read("dlq")[0].reason(), "bad_schema");
 
@@ -220,11 +295,13 @@ fn check_and_audit_say_when_offsets_do_not_order_a_key() {
     assert!(check(KEYED).contains("ok    ordering       by lake_offset"));
     assert_eq!(scattered(KEYED), 0);
 
-    // Under another path it is another row.
+    // The same key under another partition path is a different row.
     stage.produce("in", &[order(0, "IN").to(1), order(1, "DE").to(0)]);
     assert!(check(KEYED).contains("the key 0 is in the partitions {0, 1}"));
     assert_eq!(scattered(KEYED), 1);
-    (stage.run("audit", KEYED)).expect(0, &["more than one input partition", "an older event win"]);
+    stage
+        .run("audit", KEYED)
+        .expect(0, &["more than one input partition", "an older event win"]);
 
     let by_row = format!("{KEYED}hudi.ordering = ['at']");
     assert!(!check(&by_row).contains("lake_offset"));

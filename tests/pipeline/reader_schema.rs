@@ -42,7 +42,9 @@ fn an_older_record_takes_the_latest_default_and_keeps_its_bytes() {
 #[test]
 fn a_missing_subject_is_waited_for_and_a_new_version_is_noticed() {
     let stage = Stage::on_mock();
-    (stage.run("check", BY_REGION)).expect(1, &["reader_schema = \"latest\" needs"]);
+    stage
+        .run("check", BY_REGION)
+        .expect(1, &["reader_schema = \"latest\" needs"]);
     stage.produce("in", &[order("a", "IN")]);
     let lakekey = stage.start("run", BY_REGION);
     lakekey.await_readiness(503, "has no subject");

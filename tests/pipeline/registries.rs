@@ -1,4 +1,4 @@
-//! What registries do that a worker has to bear with.
+//! Registry behaviour that a worker must tolerate.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::registry::serve;
 use crate::support::*;
 
-/// Dummy keys, and no way to reach for any others.
+/// Sets dummy AWS keys, and disables every other source of credentials.
 const AWS: &str = "export AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy-secret \
     AWS_SESSION_TOKEN=dummy-session AWS_REGION=eu-west-1 AWS_EC2_METADATA_DISABLED=true \
     AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null; unset AWS_PROFILE";
@@ -23,10 +23,10 @@ fn with_id(id: u32, event: Event) -> Event {
 fn one_id_in_two_contexts_gives_each_topic_its_own_keys() {
     let stage = Stage::on_mock();
     stage.create("staged", 1, &[]);
-    let swapped = (ORDER
+    let swapped = ORDER
         .replace("\"id\"", "\"x\"")
-        .replace("\"country\"", "\"id\""))
-    .replace("\"x\"", "\"country\"");
+        .replace("\"country\"", "\"id\"")
+        .replace("\"x\"", "\"country\"");
     let row = json!({"note": "", "id": "o-2", "country": "FR", "at": MARCH_1});
     stage.produce("in", &[order("o-1", "DE")]);
     stage.produce("staged", &[Event::of(framed(ORDER_ID, &swapped, row))]);
@@ -62,7 +62,7 @@ fn a_follower_that_lags_makes_no_dead_letter() {
     stage.assert_output_is(0..500);
 }
 
-/// One after another, the graces would outlast the test's patience many times over.
+/// If the grace periods ran one after another, they would far exceed the test's timeout.
 #[test]
 fn the_graces_of_a_flood_run_side_by_side_in_every_command() {
     const GRACE: &str = "registry.not_found_grace = '2s'";
@@ -122,7 +122,8 @@ fn an_encrypted_key_or_path_field_fails_the_check_and_is_a_dead_letter() {
         answer["id"] = 1.into();
         (200, answer)
     });
-    let (stage, registry) = (Stage::on_mock(), format!("registry.url = '{url}'"));
+    let stage = Stage::on_mock();
+    let registry = format!("registry.url = '{url}'");
     stage
         .run("check", &registry)
         .expect(1, &["\"id\" is encrypted"]);

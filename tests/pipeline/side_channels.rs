@@ -1,4 +1,4 @@
-//! Nothing beside the flow, neither standard error nor HTTP, can hold up records or a stop.
+//! Neither a blocked standard error nor HTTP clients can delay records or a shutdown.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
@@ -12,7 +12,8 @@ use crate::support::*;
 /// A pipe with no room left, full of empty lines.
 fn full_pipe() -> (PipeReader, PipeWriter) {
     let (reader, mut writer) = io::pipe().unwrap();
-    // Only sockets have `set_nonblocking`, which works on any descriptor.
+    // Wrap the pipe as a socket, since only sockets expose `set_nonblocking`. It works on any
+    // descriptor.
     let mode = UnixStream::from(OwnedFd::from(writer.try_clone().unwrap()));
     mode.set_nonblocking(true).unwrap();
     while writer.write(b"\n").is_ok() {}
@@ -129,7 +130,8 @@ fn idle_connections_keep_out_neither_a_probe_nor_kafka() {
     let stage = Stage::on_mock();
     let mock = stage.mock.as_ref().unwrap();
     stage.produce("in", &orders(0..100));
-    // The brokers come up in the flood, so that Kafka's clients need new descriptors then.
+    // The brokers come up during the connection flood, so the Kafka clients need new descriptors
+    // then.
     mock.broker_down(1).unwrap();
     let lakekey = Lakekey::start_with("run", &stage.config(""), "ulimit -n 1024", None);
     let address = lakekey.address();
@@ -145,7 +147,7 @@ fn idle_connections_keep_out_neither_a_probe_nor_kafka() {
     };
     assert!(idle.iter().filter(is_open).count() <= 128);
 
-    // Those that ask once and then stay have the longest time-out.
+    // Connections that send one request and then idle have the longest timeout.
     idle = (0..1100)
         .map(|_| connect(&address))
         .inspect(|stream| assert_eq!(get(stream, "/healthz"), "ok\n"))
@@ -164,7 +166,8 @@ fn silent_and_slow_connections_are_closed_and_a_scrapers_is_kept() {
     let scraper = connect(&address);
     get(&scraper, "/metrics");
 
-    let (mut silent, mut slow) = (connect(&address), connect(&address));
+    let mut silent = connect(&address);
+    let mut slow = connect(&address);
     slow.write_all(b"GET /healthz HTTP/1.1\r\nX-Slow: ")
         .unwrap();
     wait_until("the slow one is cut off", || slow.write_all(b"a").is_err());

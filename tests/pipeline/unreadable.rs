@@ -1,4 +1,5 @@
-//! A batch that cannot be taken apart. A real broker would not store one, but a disk can make one.
+//! A batch that cannot be parsed. A real broker would refuse it, but disk corruption can produce
+//! one.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -7,14 +8,16 @@ use crate::support::*;
 
 fn crc32c(bytes: &[u8]) -> u32 {
     let shift = |crc: u32, _| (crc >> 1) ^ (0x82F6_3B78 * (crc & 1));
-    !(bytes.iter()).fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
+    !bytes
+        .iter()
+        .fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
 }
 
 fn sized(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
 }
 
-/// Appends to partition 0 a batch of one record, with a right checksum and a body of rubbish.
+/// Appends to partition 0 a one-record batch with a valid checksum and a garbage body.
 fn produce_rubbish(stage: &Stage, topic: &str, codec: u8) {
     // Attributes, last offset, two timestamps, no producer, and the count of records.
     let checked = [

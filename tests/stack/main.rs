@@ -31,7 +31,8 @@ static EXPORTED: LazyLock<String> = LazyLock::new(|| {
     let scrape = address
         .ok_or_else(|| std::io::Error::other("no address"))
         .and_then(|address| {
-            let (mut stream, mut text) = (TcpStream::connect(address)?, String::new());
+            let mut stream = TcpStream::connect(address)?;
+            let mut text = String::new();
             stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
             stream.read_to_string(&mut text).map(|_| text)
         });

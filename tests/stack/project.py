@@ -12,7 +12,7 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# The top of a JSON or YAML file.
+# The top-level mapping of a JSON or YAML file.
 Document = dict[str, Any]
 
 
@@ -53,7 +53,7 @@ def services() -> Document:
 
 
 def on_host(service: str, path: str) -> str:
-    """Where a path inside a service's container is mounted from. Other text stays as it is."""
+    """Maps a path in a service's container to its host path. Other text is returned unchanged."""
     for mount in services()[service].get("volumes", []):
         if mount["type"] == "bind" and Path(path).is_relative_to(mount["target"]):
             return str(mount["source"] / Path(path).relative_to(mount["target"]))

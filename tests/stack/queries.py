@@ -11,7 +11,7 @@ from urllib.request import urlopen
 
 from tests.stack.project import Document, dashboard, load_yaml
 
-# What Grafana would put in, with the dashboard just opened.
+# The values that Grafana gives its variables when the dashboard is first opened.
 VARIABLES = {
     "$job": "lakekey",
     "$instance": ".*",
@@ -34,7 +34,7 @@ def dashboard_queries() -> dict[str, str]:
 
 
 def alert_queries() -> dict[str, str]:
-    """A quiet alert returns nothing, so thresholds become 0 or 1, and looks back are cut short."""
+    """Rewrites the alerts so that quiet ones return data: comparisons give 0 or 1, offsets 5s."""
     queries = {}
     for group in load_yaml("deploy/prometheus/alerts.yml")["groups"]:
         for rule in group["rules"]:

@@ -19,7 +19,7 @@ def unprovisioned() -> list[str]:
 def main() -> None:
     # Grafana reports itself healthy before it has loaded its dashboards.
     wait_until_none("the lakekey dashboard is not in Grafana", unprovisioned)
-    # Through Grafana and without logging in, which is the path that a visitor's queries take.
+    # Query through Grafana without logging in, as a visitor's browser does.
     prometheus = f"{GRAFANA}/api/datasources/proxy/uid/prometheus"
     queries = dashboard_queries() | alert_queries()
     wait_for_data(prometheus, queries)

@@ -1,4 +1,4 @@
-"""The dashboard against the types of the Grafana release that the stack runs."""
+"""Type-checks the dashboard against the Grafana release that the stack runs."""
 
 import json
 import shutil

@@ -13,7 +13,7 @@ from tests.stack.project import ROOT, run
 
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text().replace("\\\n", " ")
 
-# The shared libraries of distroless/cc that a Rust and C program has use for.
+# The shared libraries in distroless/cc that a Rust and C program may link to.
 IN_THE_IMAGE = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)|ld-linux-[\w-]+)\.so\.\d+")
 
 
@@ -25,7 +25,8 @@ def instructions(name: str) -> list[str]:
 def binary(tmp_path_factory: pytest.TempPathFactory) -> Path:
     context = tmp_path_factory.mktemp("context")
     for name in re.findall(r"^!(.+)$", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
-        # Both keep modification times, so that cargo can reuse an earlier release build.
+        # Both ways of copying keep modification times, so that cargo can reuse an earlier release
+        # build.
         if (ROOT / name).is_dir():
             shutil.copytree(ROOT / name, context / name)
         else:

@@ -1,4 +1,4 @@
-"""The manifests, as kustomize renders them, against the configuration that they carry."""
+"""Checks that the rendered kustomize manifests agree with the configuration they contain."""
 
 import re
 import tomllib

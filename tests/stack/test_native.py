@@ -1,6 +1,6 @@
-"""The stack's own commands and configuration as native processes.
+"""Runs the stack's own commands and configuration as native processes.
 
-Kafka and Prometheus are real; the registry is lakekey's stand-in.
+Kafka and Prometheus are real; the registry is lakekey's mock.
 """
 
 import json
@@ -31,7 +31,7 @@ from tools.kafka.topics import Topics
 class Stack:
     prometheus: str
     enricher: str
-    # The variables that lead a service to the others.
+    # The environment variables that give a service the addresses of the others.
     addresses: dict[str, str]
 
 
@@ -78,7 +78,7 @@ def prometheus_command(folder: Path, target: str, listen: str) -> list[str]:
 def stack(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Stack]:
     scratch = tmp_path_factory.mktemp("stack")
     with ExitStack() as running:
-        # A broker of its own, since the stack's topic names are fixed.
+        # Start a separate broker, since the stack's topic names are fixed.
         dev = ROOT / "tools/dev"
         brokers = run(dev, "kafka", "start", "--dir", scratch / "kafka").strip()
         running.callback(run, dev, "kafka", "stop", "--dir", scratch / "kafka")
@@ -114,7 +114,7 @@ def test_the_source_gives_the_dashboard_something_to_show(stack: Stack) -> None:
     conditions = [
         'lakekey_bad_timestamps_total{reason="wrong_unit"} > 0',
         'lakekey_rejected_records_total{reason="missing_key"} > 0',
-        # The paths follow the date, and on some days none of them falls on some partition.
+        # Paths depend on the date, so on some days an output partition gets no records.
         "count(lakekey_output_records_total > 0) >= 4",
         "count(lakekey_output_records_total) == 6",
         "lakekey_ready == 1",
@@ -148,7 +148,7 @@ def test_the_hudi_profile_ends_in_a_table_with_lakekeys_keys(stack: Stack, tmp_p
     flags = dict(word.split("=", 1) for word in command[command.index("/job/hudi_sink.py") + 1 :])
     assert flags["--brokers"] == services()["keyed"]["environment"]["KAFKA_BROKERS"]
     assert flags["--registry"] == services()["keyed"]["environment"]["REGISTRY_URL"]
-    # Without a pace, the job ends.
+    # Without --every, the job stops at the end of the topic.
     del flags["--every"]
     flags |= {
         "--brokers": stack.addresses["KAFKA_BROKERS"],

@@ -1,4 +1,4 @@
-"""The tutorial's commands, in one shell, and what it says that they print."""
+"""Runs the tutorial's commands in one shell, and compares their output with the page."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from contextlib import suppress
 from tests.stack.project import ROOT
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
-# Dates and times follow the clock.
+# Matches dates and times, which differ between runs.
 CLOCK = re.compile(r"\b(20\d\d-\d\d-\d\d|\d\d:\d\d|\d{10,13}|in \d+\.\d s)\b")
 
 
@@ -33,7 +33,7 @@ def test_the_tutorial_runs_as_written_and_prints_what_it_shows() -> None:
     try:
         status = shell.wait()
     finally:
-        # After a failure, the page's last step has not run.
+        # After a failure the tutorial's last step has not run, so stop its processes here.
         with suppress(ProcessLookupError):
             os.killpg(shell.pid, signal.SIGTERM)
         subprocess.run(["bash", "-c", blocks("sh")[-1]], cwd=ROOT, capture_output=True, check=False)

@@ -64,7 +64,7 @@ pub fn framed(id: u32, schema: &str, fields: serde_json::Value) -> Vec<u8> {
     [&[0], &id.to_be_bytes()[..], &datum.unwrap()].concat()
 }
 
-/// An order with these fields, the others being those of a good one.
+/// Returns a valid order with `fields` overridden.
 pub fn order_with(fields: serde_json::Value) -> Event {
     let mut all = json!({"note": "", "id": "x", "country": "IN", "at": MARCH_1});
     all.as_object_mut()

@@ -8,7 +8,7 @@ use super::Stage;
 
 pub const KEYED: &str = "output.value = 'keyed-row'\n";
 
-/// Fails if any byte is left over.
+/// Decodes a datum, and fails if any byte is left over.
 pub fn decode(schema: &Value, mut datum: &[u8]) -> Value {
     let schema = Schema::parse_str(schema["schema"].as_str().unwrap()).unwrap();
     let reader = GenericDatumReader::builder(&schema).build().unwrap();
@@ -26,12 +26,14 @@ impl Stage {
 
     /// Adds a version to the input's subject.
     pub fn evolve(&self, id: u32, schema: &str) {
-        (self.registry).add_version(&self.name("in-value"), id, schema, &[]);
+        self.registry
+            .add_version(&self.name("in-value"), id, schema, &[]);
     }
 
-    /// A topic's keyed rows by their offsets in the input, each held against its headers.
+    /// Returns a topic's keyed rows in input offset order, and checks each against its headers.
     pub fn keyed_rows(&self, topic: &str) -> Vec<Value> {
-        let (records, schemas) = (self.read(topic), self.schemas_of(topic));
+        let records = self.read(topic);
+        let schemas = self.schemas_of(topic);
         let row = |record: &super::topics::Stored| {
             let (frame, datum) = record.value.as_ref().unwrap().split_at(5);
             assert_eq!(frame[0], 0);

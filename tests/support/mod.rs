@@ -1,4 +1,4 @@
-//! A stage for end-to-end tests: a cluster, a registry that can misbehave, and the real binary.
+//! The setup for end-to-end tests: a cluster, a registry that can misbehave, and the real binary.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 pub mod events;
@@ -18,7 +18,7 @@ pub use events::*;
 pub use process::{Ended, Lakekey};
 pub use registry::Registry;
 
-/// Generous, since it is only ever waited out by a test that fails.
+/// The timeout of every wait. It is generous, since only a failing test reaches it.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
 #[track_caller]
@@ -30,7 +30,8 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// Topic and group names are given without the stage's own prefix, which keeps tests apart.
+/// One test's cluster and registry. Methods add a unique prefix to topic and group names, which
+/// keeps tests apart.
 pub struct Stage {
     pub mock: Option<MockCluster<'static, DefaultProducerContext>>,
     pub brokers: String,
@@ -40,13 +41,13 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// On librdkafka's mock cluster, with the usual three topics.
+    /// Creates a stage on librdkafka's mock cluster, with the usual three topics.
     pub fn on_mock() -> Self {
         let mock = MockCluster::new(1).unwrap();
         Self::new(mock.bootstrap_servers(), Some(mock)).with_topics()
     }
 
-    /// On the real broker, with no topics yet.
+    /// Creates a stage on the real broker, with no topics yet.
     pub fn on_broker() -> Self {
         let brokers = std::env::var("LAKEKEY_TEST_BROKER")
             .expect("set LAKEKEY_TEST_BROKER, or run through `tools/dev kafka run`");
@@ -131,7 +132,7 @@ impl Stage {
         self.start(arguments, changes).wait()
     }
 
-    /// Runs to the end of the input, and expects that to go well.
+    /// Runs lakekey to the end of the input, and expects success.
     #[track_caller]
     pub fn enrich(&self, changes: &str) -> Ended {
         self.run("run --until-end", changes).expect(0, &[])

@@ -8,7 +8,22 @@ use std::process::{Child, Command, Stdio};
 
 use super::wait_until;
 
-/// Killed when dropped. Its log is shown if the test is failing.
+/// Returns the binary under test. Set `LAKEKEY_BIN` to test another build.
+pub fn binary() -> PathBuf {
+    std::env::var_os("LAKEKEY_BIN").map_or(env!("CARGO_BIN_EXE_lakekey").into(), PathBuf::from)
+}
+
+/// Runs a command that takes no `-c`, or whose arguments contain spaces.
+pub fn run(arguments: &[&str]) -> Ended {
+    let output = Command::new(binary()).args(arguments).output().unwrap();
+    Ended {
+        code: output.status.code(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+/// A running lakekey, which is killed when dropped. Its log is shown if the test is failing.
 pub struct Lakekey {
     child: Child,
     stdout: PathBuf,
@@ -39,17 +54,18 @@ impl Lakekey {
         Self::start_with(arguments, config, "", None)
     }
 
-    /// Starts it after the shell command `prelude`, with any `outlet` in place of the log file.
+    /// Starts lakekey after the shell command `prelude`. If given, `outlet` replaces the log file.
     pub fn start_with(
         arguments: &str,
         config: &Path,
         prelude: &str,
         outlet: Option<Stdio>,
     ) -> Self {
-        let (stdout, stderr) = (config.with_extension("out"), config.with_extension("log"));
+        let stdout = config.with_extension("out");
+        let stderr = config.with_extension("log");
         let child = Command::new("sh")
             .args(["-ec", &format!("{prelude}\nexec \"$@\""), "sh"])
-            .arg(env!("CARGO_BIN_EXE_lakekey"))
+            .arg(binary())
             .args(arguments.split(' '))
             .arg("-c")
             .arg(config)
@@ -115,7 +131,7 @@ impl Lakekey {
             .into()
     }
 
-    /// The status and the body.
+    /// Sends an HTTP GET, and returns the status and the body.
     pub fn get(&self, path: &str) -> (u16, String) {
         let mut stream = TcpStream::connect(self.address()).unwrap();
         write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
@@ -127,11 +143,13 @@ impl Lakekey {
         )
     }
 
-    /// The value of a series, written as in the exposition without `lakekey_` and the pipeline.
+    /// Returns a series' value. Write `series` as in `/metrics`, but without the `lakekey_` prefix
+    /// and the pipeline label.
     pub fn metric(&self, series: &str) -> Option<f64> {
         let prefix = format!("lakekey_{series} ");
         let label = regex::Regex::new(r#"\{pipeline="[^"]*"\}|,pipeline="[^"]*""#).unwrap();
-        (label.replace_all(&self.get("/metrics").1, ""))
+        label
+            .replace_all(&self.get("/metrics").1, "")
             .lines()
             .find_map(|line| line.strip_prefix(&prefix)?.parse().ok())
     }

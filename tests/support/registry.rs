@@ -1,26 +1,31 @@
-//! A schema registry that fails on demand.
+//! A mock schema registry that fails on demand.
+
+#[path = "http_server.rs"]
+mod http_server;
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use http_server::Server;
+
 #[derive(Default)]
-struct State {
+struct RegistryState {
     answers: HashMap<String, Value>,
     /// The versions of the subjects that `add_version` or a client has added to.
     subjects: HashMap<String, Vec<Value>>,
     failure: Option<u16>,
-    /// The status for a schema that is new to its subject.
+    /// If set, the HTTP status that refuses a schema which is new to its subject.
     refusal: Option<u16>,
+    /// Counts the requests for a schema by its id.
     requests: usize,
 }
 
 pub struct Registry {
     pub url: String,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<RegistryState>>,
 }
 
 pub struct Request {
@@ -36,51 +41,35 @@ impl Request {
     }
 }
 
-/// Answers with a status and JSON for as long as the tests run. Returns the URL.
+/// Answers one request at a time with a status and JSON, until the tests end. Returns the URL.
 pub fn serve(answer: impl Fn(&Request) -> (u16, Value) + Send + 'static) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let mut reader = BufReader::new(&stream);
-            let lines = reader.by_ref().lines().map_while(Result::ok);
-            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else {
-                continue;
-            };
-            let length = head
-                .iter()
-                .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-            let mut posted = vec![0; length.unwrap_or(0)];
-            let _ = reader.read_exact(&mut posted);
-            let (status, body) = answer(&Request {
-                target: target.into(),
-                body: serde_json::from_slice(&posted).ok(),
-                head,
-            });
-            let _ = write!(
-                stream,
-                "HTTP/1.0 {status} X\r\nContent-Type: application/json\r\n\r\n{body}"
-            );
-        }
+    let answer = Mutex::new(answer);
+    let server = Server::start(move |call| {
+        let request = Request {
+            target: call.target.clone(),
+            head: call.head.clone(),
+            body: serde_json::from_str(&call.body).ok(),
+        };
+        let (status, body) = answer.lock()(&request);
+        (status, body.to_string())
     });
+    let url = server.url();
+    // Dropping the server would stop it.
+    std::mem::forget(server);
     url
 }
 
 impl Registry {
     pub fn start() -> Self {
-        let state = Arc::new(Mutex::new(State::default()));
+        let state = Arc::new(Mutex::new(RegistryState::default()));
         let shared = state.clone();
-        let url = serve(move |request| {
-            (shared.lock().unwrap()).answer(request.path(), request.body.clone())
-        });
+        let url = serve(move |request| shared.lock().answer(request.path(), request.body.clone()));
         Self { url, state }
     }
 
     pub fn register(&self, id: u32, schema: &str) {
         self.state
             .lock()
-            .unwrap()
             .answers
             .insert(format!("/schemas/ids/{id}"), json!({"schema": schema}));
     }
@@ -89,7 +78,6 @@ impl Registry {
         let answer = json!({"subject": subject, "version": 1, "id": id, "schema": schema});
         self.state
             .lock()
-            .unwrap()
             .answers
             .insert(format!("/subjects/{subject}/versions/latest"), answer);
     }
@@ -99,41 +87,37 @@ impl Registry {
         let reference = |subject| json!({"name": subject, "subject": subject, "version": 1});
         let references: Vec<_> = references.iter().map(reference).collect();
         let version = json!({"id": id, "schema": schema, "references": references});
-        self.state.lock().unwrap().add(subject, version);
+        self.state.lock().add(subject, version);
     }
 
-    /// Each has `id` and `schema`, and any `references`.
+    /// Returns a subject's versions, each with `id`, `schema` and any `references`.
     pub fn versions(&self, subject: &str) -> Vec<Value> {
-        let subjects = &self.state.lock().unwrap().subjects;
+        let subjects = &self.state.lock().subjects;
         subjects.get(subject).cloned().unwrap_or_default()
     }
 
     /// Answers each new version with this status, until it is set to `None`.
     pub fn refuse_with(&self, status: Option<u16>) {
-        self.state.lock().unwrap().refusal = status;
+        self.state.lock().refusal = status;
     }
 
-    /// Lets a client register any schema under `subject`, and tells it this id.
+    /// Lets a client register any schema under `subject`, and answers with `id`.
     pub fn accept(&self, subject: &str, id: u32) {
         let path = format!("/subjects/{subject}/versions");
-        self.state
-            .lock()
-            .unwrap()
-            .answers
-            .insert(path, json!({"id": id}));
+        self.state.lock().answers.insert(path, json!({"id": id}));
     }
 
     /// Answers every request with this status, until it is set to `None`.
     pub fn fail_with(&self, status: Option<u16>) {
-        self.state.lock().unwrap().failure = status;
+        self.state.lock().failure = status;
     }
 
     pub fn requests(&self) -> usize {
-        self.state.lock().unwrap().requests
+        self.state.lock().requests
     }
 }
 
-impl State {
+impl RegistryState {
     fn add(&mut self, subject: &str, mut version: Value) -> Value {
         let id = version["id"].as_u64().unwrap();
         version["guid"] = format!("00000000-0000-0000-0000-{id:012x}").into();
@@ -172,7 +156,7 @@ impl State {
     }
 
     fn answer(&mut self, path: &str, posted: Option<Value>) -> (u16, Value) {
-        self.requests += 1;
+        self.requests += usize::from(path.starts_with("/schemas/"));
         let error_code = if path.starts_with("/subjects") {
             40401
         } else {

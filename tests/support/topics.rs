@@ -104,7 +104,8 @@ impl Stage {
         wait_until("the topic is gone", || self.partitions(topic) == 0);
     }
 
-    /// Does not wait to see it gone, since lakekey may create it again first.
+    /// Deletes a topic without waiting for it to disappear, since lakekey may create it again
+    /// first.
     pub fn delete_now(&self, topic: &str) {
         let name = self.name(topic);
         block_on(self.admin().delete_topics(&[&name], &AdminOptions::new()))
@@ -115,13 +116,17 @@ impl Stage {
 
     /// Deletes the records of partition 0 before `offset`, as retention would.
     pub fn cut(&self, topic: &str, offset: i64) {
+        self.cut_partition(topic, 0, offset);
+    }
+
+    pub fn cut_partition(&self, topic: &str, partition: i32, offset: i64) {
         let mut cut = TopicPartitionList::new();
-        cut.add_partition_offset(&self.name(topic), 0, Offset::Offset(offset))
+        cut.add_partition_offset(&self.name(topic), partition, Offset::Offset(offset))
             .unwrap();
         block_on(self.admin().delete_records(&cut, &AdminOptions::new())).unwrap();
     }
 
-    /// 0 if the topic does not exist.
+    /// Returns the partition count, or 0 if the topic does not exist.
     pub fn partitions(&self, topic: &str) -> i32 {
         let client: BaseConsumer = self.client(&[]).create().unwrap();
         let metadata = client
@@ -131,7 +136,8 @@ impl Stage {
     }
 
     pub fn produce(&self, topic: &str, events: &[Event]) {
-        // One request at a time, since a new partition can refuse the first and take the second.
+        // Send one request at a time to keep order: a new partition can refuse the first and accept
+        // the second.
         let properties = [("max.in.flight", "1"), ("message.max.bytes", "10000000")];
         self.send(&self.client(&properties).create().unwrap(), topic, events);
     }
@@ -153,7 +159,8 @@ impl Stage {
             let mut record = BaseRecord::<[u8], [u8]>::to(&name)
                 .partition(event.partition)
                 .headers(headers);
-            (record.key, record.payload) = (event.key.as_deref(), event.value.as_deref());
+            record.key = event.key.as_deref();
+            record.payload = event.value.as_deref();
             record.timestamp = event.timestamp;
             producer.send(record).map_err(|(error, _)| error).unwrap();
         }
@@ -178,7 +185,8 @@ impl Stage {
         let consumer: BaseConsumer = self.client(&properties).create().unwrap();
         let partitions = self.all_partitions(topic, Offset::Beginning);
         consumer.assign(&partitions).unwrap();
-        let (mut records, mut ended) = (Vec::new(), std::collections::BTreeSet::new());
+        let mut records = Vec::new();
+        let mut ended = std::collections::BTreeSet::new();
         while ended.len() < partitions.count() {
             match consumer
                 .poll(PATIENCE)
@@ -190,12 +198,12 @@ impl Stage {
                     timestamp: message.timestamp().to_millis().unwrap(),
                     key: message.key().map(Vec::from),
                     value: message.payload().map(Vec::from),
-                    headers: (message
+                    headers: message
                         .headers()
                         .into_iter()
-                        .flat_map(|headers| headers.iter()))
-                    .map(|header| (header.key.into(), header.value.map(Vec::from)))
-                    .collect(),
+                        .flat_map(|headers| headers.iter())
+                        .map(|header| (header.key.into(), header.value.map(Vec::from)))
+                        .collect(),
                 }),
                 Err(KafkaError::PartitionEOF(partition)) => drop(ended.insert(partition)),
                 Err(_) => std::thread::sleep(Duration::from_millis(10)),
@@ -207,15 +215,41 @@ impl Stage {
 
     /// Commits `offset` in every partition, with no metadata, as Kafka's own tools do.
     pub fn set_offsets(&self, group: &str, topic: &str, offset: i64) {
-        let consumer: BaseConsumer =
-            (self.client(&[("group.id", &self.name(group))]).create()).unwrap();
+        self.set_offsets_with(group, topic, offset, "");
+    }
+
+    pub fn set_offsets_with(&self, group: &str, topic: &str, offset: i64, metadata: &str) {
+        let consumer: BaseConsumer = self
+            .client(&[("group.id", &self.name(group))])
+            .create()
+            .unwrap();
         let offsets = self.all_partitions(topic, Offset::Offset(offset));
+        for mut entry in offsets.elements() {
+            entry.set_metadata(metadata);
+        }
         wait_until("the offsets are set", || {
             consumer.commit(&offsets, CommitMode::Sync).is_ok()
         });
     }
 
-    /// The group's offset in each partition of the input, 0 standing for none too.
+    /// Removes the group's offsets, as the brokers do once a group has been empty for a week.
+    pub fn expire_offsets(&self, group: &str) {
+        let admin = self.admin();
+        let group = self.name(group);
+        wait_until("the group is gone", || {
+            let deleted = block_on(admin.delete_groups(&[&group], &AdminOptions::new()));
+            deleted.unwrap()[0].is_ok()
+        });
+    }
+
+    /// Deletes a topic, and creates it again with these events.
+    pub fn replace(&self, topic: &str, partitions: i32, events: &[Event]) {
+        self.delete(topic);
+        self.create(topic, partitions, &[]);
+        self.produce(topic, events);
+    }
+
+    /// Returns the group's offset in each input partition, or 0 where it has none.
     pub fn committed(&self) -> Vec<i64> {
         let consumer: BaseConsumer = self
             .client(&[("group.id", &self.name("group"))])

@@ -206,7 +206,7 @@ def main() -> None:
         results.setting["Incomplete"] = "the benchmark stopped early"
         raise
     finally:
-        # A late failure does not throw away the minutes before it.
+        # Keep the results so far, even if a later measurement has failed.
         if results.runs or results.latencies or results.core:
             publish(results, args.out)
 

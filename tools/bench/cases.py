@@ -1,4 +1,4 @@
-"""The long round trips and the bad days, each beside the run that it is held against."""
+"""High-latency and worst-case runs, each paired with the run that it is compared with."""
 
 import itertools
 from collections.abc import Iterator

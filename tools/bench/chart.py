@@ -12,12 +12,12 @@ _LABELS, _PANEL, _BAR, _ROW, _TOP = 230, 230, 175, 28, 44
 
 
 def svg(results: Results) -> str | None:
-    """None if the main workload was not run."""
+    """Draws the chart, or returns None if the main workload was not run."""
     names = [name for name in CONTENDERS if results.select("orders", name)]
     if not names:
         return None
     width, height = _LABELS + _PANEL * len(_PANELS), _TOP + _ROW * len(names) + 34
-    # Its own background keeps it readable on a dark page.
+    # An opaque background keeps the chart readable on a dark page.
     shapes = [f'<rect width="{width}" height="{height}" rx="6" fill="#fff"/>']
     for row, name in enumerate(names):
         y = _TOP + row * _ROW + 14

@@ -1,4 +1,4 @@
-"""Who runs, and with which command line."""
+"""The programs that the benchmark compares, and their command lines."""
 
 import functools
 import os
@@ -13,7 +13,7 @@ from tools.kafka.maven import ToolError, class_path, require
 
 _FRANZ = Path(__file__).with_name("franz")
 _STREAMS = Path(__file__).with_name("streams")
-# The serial collector costs the least CPU, and 512 MiB of heap keeps it rare.
+# The serial collector costs the least CPU, and a 512 MiB heap keeps collections rare.
 _JVM = ["-XX:+UseSerialGC", "-Xms512m", "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
 
 
@@ -50,7 +50,7 @@ CONTENDERS = {
 
 
 def command(lab: Lab, contender: Contender, job: Job, *, follow: bool = False) -> list[str]:
-    """Does the job and ends. With `follow`, lakekey stays up."""
+    """Returns the command that runs the job and exits. With `follow`, lakekey keeps running."""
     source, output = job.source, job.output.topic
     if contender.program == "lakekey":
         config = product.write_config(
@@ -83,7 +83,7 @@ def command(lab: Lab, contender: Contender, job: Job, *, follow: bool = False) -
 
 
 def allocator_options() -> str:
-    """jemalloc's options as lakekey has them: those compiled in, and then MALLOC_CONF's."""
+    """Returns lakekey's jemalloc options: those compiled in, and then those of MALLOC_CONF."""
     source = product.ROOT / "src/allocator.rs"
     found = re.search(r'static OPTIONS\b[^=]*=\s*b"([^"]+)\\0"', source.read_text())
     if found is None:
@@ -101,7 +101,7 @@ def _hudi_options(source: Batch) -> dict[str, object]:
 
 
 def lakekey_config(lab: Lab, contender: Contender, job: Job) -> product.Config:
-    """Defaults throughout, with the metrics endpoint on."""
+    """Returns a configuration with default settings and the metrics endpoint on."""
     source, output = job.source, job.output.topic
     config: product.Config = {
         "": {"workers": contender.workers},
@@ -115,7 +115,7 @@ def lakekey_config(lab: Lab, contender: Contender, job: Job) -> product.Config:
         "http": {"listen": "127.0.0.1:0"},
     }
     if job.dead_letters:
-        config["dead_letter"] = {"topic": job.dead_letters}
+        config["dead_letter"] = {"topic": job.dead_letters, "max_consecutive": 2**31}
     if source.workload == "tenants":
         config["output"] |= {
             "topic": output + ".{partition_path.1}",
@@ -123,12 +123,13 @@ def lakekey_config(lab: Lab, contender: Contender, job: Job) -> product.Config:
             "new_topic_partitions": job.output.partitions,
             "max_topics": OLD_TENANTS + NEW_TENANTS,
         }
-        # The contracts of earlier rounds' tenants would slow the later ones.
+        # Use a new contract topic, since contracts left by earlier rounds would slow later ones.
         config["contract"] = {"topic": f"{output}-contracts"}
     if contender.is_keyed:
         config["output"]["value"] = "keyed-row"
     if contender.is_baseline:
-        # An older build need not be able to read the contracts of a newer one.
+        # The baseline gets its own topic, since an older build may not read a newer build's
+        # contracts.
         config["contract"] = {"topic": "_lakekey_baseline_contracts"}
     return config
 

@@ -1,4 +1,4 @@
-"""The core without Kafka: its time, and its instructions, which a busy machine does not change."""
+"""Measures the core without Kafka, in time and in instructions, which load does not affect."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _RECORDS_IN_A_PASS = 10_000
 def measure(binaries: Path) -> Iterator[Core]:
     for workload in ("orders", "date-string", "wide"):
         program = [str(binaries / "examples/bench-enrich"), workload]
-        # The difference leaves out the start and the making of the records.
+        # Subtracting one pass from three cancels the cost of startup and of generating the records.
         one, three = (_instructions([*program, f"--passes={passes}"]) for passes in (1, 3))
         times = json.loads(_run(program).stdout)
         yield Core(workload, round((three - one) / 2 / _RECORDS_IN_A_PASS), **times)

@@ -42,7 +42,7 @@ def alternate(lab: Lab, entries: Sequence[Entry], rounds: int) -> Iterator[Run]:
 def in_turns(lab: Lab, entries: Sequence[Entry], rounds: int, turns: int) -> Iterator[Run]:
     """Pools several alternating turns into each round, for a target that every round must meet.
 
-    The machine's speed changes within seconds, so two single runs seldom see the same machine.
+    A machine's speed varies within seconds, so two single runs are seldom comparable.
     """
     _warm_up(lab, entries)
     for _ in range(rounds):
@@ -60,7 +60,7 @@ def beside_baseline(lab: Lab, backlog: Batch, rounds: int) -> Iterator[Run]:
 
 
 def _warm_up(lab: Lab, entries: Sequence[Entry]) -> None:
-    """A cold broker would count against whichever contender needs a part of it first."""
+    """Warms the broker up, so that its cold start does not penalise the first contender."""
     list(alternate(lab, [entry._replace(experiment="warm-up") for entry in entries], 1))
 
 

@@ -41,7 +41,7 @@ def measure(lab: Lab, records: int, rounds: int) -> Iterator[Run]:
 
 def _idle(lab: Lab) -> Run:
     with _idle_jobs(lab, PIPELINES) as jobs, _running(lab, jobs) as process:
-        # The start has its echoes, as each pipeline sees the others' contracts.
+        # Let startup settle, since each pipeline also reads the others' contracts.
         time.sleep(5)
         before = process.cpu()
         time.sleep(_IDLE_SECONDS)
@@ -65,7 +65,8 @@ def _one_busy(lab: Lab, records: int, idle: int) -> Run:
         _idle_jobs(lab, idle) as others,
     ):
         with _running(lab, [job, *others]) as process:
-            # So that it meets a backlog once all have started.
+            # Pause the process while the records load, so that it meets a backlog with every
+            # pipeline started.
             process.child.send_signal(signal.SIGSTOP)
             lab.records("load", job.source)
             before = process.cpu()

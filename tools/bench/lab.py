@@ -36,7 +36,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Setup:
-    """What a run meets, apart from its backlog."""
+    """The conditions of a run, apart from its backlog."""
 
     partitions: int = PARTITIONS
     round_trip_ms: int = 0
@@ -69,7 +69,8 @@ class Lab:
         self.baseline = baseline
         self.topics = Topics(broker)
         self._program = str(binaries / "examples/bench-records")
-        # Always all and in one order, so that the ids in a kept backlog stay right.
+        # Always register every schema in the same order, so that the ids in a kept backlog stay
+        # valid.
         self.schema_ids = {
             name: product.register(registry, name, self._tool("schema", name)) for name in WORKLOADS
         }
@@ -96,7 +97,8 @@ class Lab:
         schema = self._tool("schema", "many-schemas")
         ids = []
         for n in range(MANY_SCHEMAS):
-            # A size of its own, so that no two schemas are laid out alike.
+            # Each schema gets a fixed type of a different size, so that no two have the same
+            # layout.
             own = {"name": "code", "type": ["null", {"type": "fixed", "name": "C", "size": n + 1}]}
             version = schema | {"fields": [*schema["fields"], own]}
             ids.append(product.register(self.registry, f"v{n}", version))
@@ -104,7 +106,7 @@ class Lab:
 
     @contextlib.contextmanager
     def job(self, source: Batch, setup: Setup) -> Iterator[Job]:
-        """Empty topics on which the broker stamps append times, deleted after use."""
+        """Yields a job with empty topics that use log append time, and deletes them afterwards."""
         output = replace(source, topic=unique("bench"), partitions=setup.partitions)
         limit = setup.max_message_bytes
         config = _TIMED | ({"max.message.bytes": str(limit)} if limit else {})
@@ -123,7 +125,7 @@ class Lab:
 
     @contextlib.contextmanager
     def _distant(self, round_trip_ms: int) -> Iterator[str]:
-        """The address at which the broker is that far away."""
+        """Yields an address that reaches the broker with the given round-trip time."""
         if round_trip_ms == 0:
             yield self.broker
             return

@@ -39,7 +39,7 @@ class Watched:
         exited = os.WEXITED | os.WNOHANG | os.WNOWAIT
         while os.waitid(os.P_PID, self.child.pid, exited) is None:
             self._samples.append((time.time(), self.cpu()))
-            # Not ru_maxrss, which starts from the size of the parent that forked.
+            # Avoid ru_maxrss, which starts from the size of the parent that forked.
             status = Path(f"/proc/{self.child.pid}/status").read_text()
             if peak := re.search(r"VmHWM:\s*(\d+)", status):
                 self.peak_mib = int(peak[1]) / 1024

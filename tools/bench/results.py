@@ -36,7 +36,7 @@ class Run:
 
     @classmethod
     def pooled(cls, turns: Sequence["Run"]) -> "Run":
-        """One contender's turns at one backlog as a single run: all records over all the time."""
+        """Merges one contender's turns into a single run: total records over total time."""
         return dataclasses.replace(
             turns[0],
             records=sum(turn.records for turn in turns),
@@ -62,7 +62,7 @@ class Latency:
 
 @dataclass(frozen=True)
 class Core:
-    """What one record costs without Kafka. The times are each round's."""
+    """The cost of one record without Kafka, with one time for each round."""
 
     workload: str
     instructions: int
@@ -105,7 +105,7 @@ class Results:
         second: tuple[str, str],
         by: Callable[[float, float], float] = operator.truediv,
     ) -> Spread | None:
-        """One figure against another, round by round, so that a slow spell cancels out."""
+        """Compares two figures round by round, so that a temporary slowdown cancels out."""
         rounds = zip(self.select(*first), self.select(*second), strict=False)
         return Spread.of([by(getattr(a, figure), getattr(b, figure)) for a, b in rounds])
 

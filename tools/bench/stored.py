@@ -20,7 +20,7 @@ _COLUMNS = ["_hoodie_record_key", "_hoodie_partition_path", "id", "country", "cr
 
 
 def _write(spark: SparkSession, table: Path, rows: int) -> None:
-    """120 paths, each in one file."""
+    """Writes a table with 120 partition paths, each in one file."""
     frame = spark.range(rows, numPartitions=4).selectExpr(
         "uuid() as id",
         f"concat('C', id * 12 div {rows}) as country",
@@ -48,7 +48,7 @@ def _audit(lakekey: str, config: Path, rows: int) -> Run:
 
 
 def _read(spark: SparkSession, table: Path, rows: int) -> Run:
-    """In a session that is warm, and with nothing done to the rows."""
+    """Times Spark reading the columns in a warm session, without processing the rows."""
     started = time.monotonic()
     frame = spark.read.format("hudi").load(str(table)).select(*_COLUMNS)
     frame.write.format("noop").mode("overwrite").save()

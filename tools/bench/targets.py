@@ -64,7 +64,7 @@ def _orders(results: Results) -> list[Target]:
 def _steady(results: Results) -> list[Target]:
     own = [entry for entry in results.latencies if entry.contender == "lakekey"]
     idle = Spread.of([e.idle_core_percent for e in own if e.idle_core_percent is not None])
-    # A feeder that fell behind did not put the question.
+    # Ignore runs whose feeder fell behind, since they did not test the target rate.
     p99 = Spread.of([entry.p99_ms for entry in own if entry.per_second >= 19_800])
     return [
         Target("p99 latency at 20,000 records a second", p99, "under", 50, " ms"),

@@ -20,7 +20,7 @@ from tools.check_install import archive, crates, generator, sources
 from tools.kafka.maven import ToolError, cache_dir
 from tools.product import ROOT
 
-# The checkout comes last, so that the binary left in the target folder is its own.
+# Install from the checkout last, so that the target folder is left with the checkout's binary.
 _WAYS = {
     "archive": archive.check,
     "crates": crates.check,

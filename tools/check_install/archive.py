@@ -1,4 +1,4 @@
-"""The archive of a release, unpacked outside the checkout."""
+"""Checks the archive of a release, extracted outside the checkout."""
 
 from pathlib import Path
 

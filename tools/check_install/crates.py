@@ -8,12 +8,12 @@ from tools.check_install.steps import PACKAGES, check_demo, install, run, settle
 from tools.kafka.maven import ToolError
 from tools.product import ROOT, target_dir
 
-# What crates.io accepts.
+# The largest crate that crates.io accepts.
 MAX_BYTES = 10_000_000
 
 
 def check(scratch: Path) -> None:
-    # The install below does the verifying, without a second build of the dependencies.
+    # Skip cargo's verification: the install below does it without rebuilding the dependencies.
     run(ROOT, "cargo", "package", "--workspace", "--locked", "--allow-dirty", "--no-verify")
     version = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
     program, core = (scratch / f"{name}-{version}" for name in PACKAGES)
@@ -22,7 +22,8 @@ def check(scratch: Path) -> None:
         archive = target_dir() / "package" / f"{folder.name}.crate"
         print(f"{archive.name}: {archive.stat().st_size:,} bytes", flush=True)
         found += problems(archive)
-        # -m gives the files the present time. With the archive's, Cargo would reuse an old build.
+        # -m gives the files the current time. With the archive's times, Cargo would reuse an old
+        # build.
         run(scratch, "tar", "-xmzf", archive)
     with (program / "Cargo.toml").open("a") as manifest:
         manifest.write(f'\n[patch.crates-io]\nlakekey-core = {{ path = "../{core.name}" }}\n')
@@ -37,7 +38,7 @@ def check(scratch: Path) -> None:
 
 
 def problems(archive: Path) -> list[str]:
-    """What is wrong with a crate that building it would not show."""
+    """Lists the problems of a packaged crate that building it would not reveal."""
     with tarfile.open(archive) as crate:
         held = {member.name.partition("/")[2] for member in crate if member.size > 0}
     found = [

@@ -40,7 +40,7 @@ def check(scratch: Path) -> None:
 def _write_crate(crate: Path) -> None:
     (crate / "src").mkdir(parents=True)
     shutil.copy(Path(__file__).with_name("custom_generator.rs"), crate / "src/main.rs")
-    # The checkout's versions and profile, so that its compiled dependencies serve here too.
+    # Use the checkout's versions and profile, so that its compiled dependencies are reused.
     shutil.copy(product.ROOT / "Cargo.lock", crate)
     profile = tomllib.loads((product.ROOT / "Cargo.toml").read_text())["profile"]["dev"]
     manifest: product.Config = {

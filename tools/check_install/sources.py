@@ -14,15 +14,16 @@ def check_path(scratch: Path) -> None:
 def check_git(scratch: Path) -> None:
     repository = scratch / "lakekey"
     _commit_working_tree(repository)
-    # Cargo files this build under the same names as the checkout's, and never looks for changes in
-    # a git source. A profile of its own keeps the two apart, and no earlier run's is reused.
+    # Cargo stores this build under the same names as the checkout's, and never looks for changes in
+    # a git source. A different profile keeps the two apart, and an earlier run's build is not
+    # reused.
     apart = [f"--config=profile.dev.package.{name}.codegen-units=255" for name in PACKAGES]
-    # With no package name, which works only while one package has binaries.
+    # Name no package, which works only while a single package has binaries.
     check_demo(install(scratch, "--git", repository.as_uri(), *apart, reuse=False))
 
 
 def _commit_working_tree(repository: Path) -> None:
-    """Unlike the checkout's own history, this has uncommitted work and is never shallow."""
+    """Makes a new repository, so that it includes uncommitted work and is never shallow."""
     listed = run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     for name in set(listed.split("\0")):
         if (ROOT / name).is_file() or (ROOT / name).is_symlink():
@@ -31,7 +32,8 @@ def _commit_working_tree(repository: Path) -> None:
     run(repository, "git", "init", "--quiet", "--initial-branch=main")
     run(repository, "git", "add", "--all", "--force")
     tree = run(repository, "git", "write-tree").strip()
-    # A fixed author and time give the same files the same commit, which Cargo checks out once.
+    # With a fixed author and time, the same files give the same commit, which Cargo checks out
+    # once.
     who = "check-install <check-install@localhost> 1000000000 +0000"
     text = repository.with_name("commit")
     text.write_text(f"tree {tree}\nauthor {who}\ncommitter {who}\n\nThe working tree\n")

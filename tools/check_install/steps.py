@@ -15,7 +15,7 @@ PACKAGES = ["lakekey", "lakekey-core"]
 def run(folder: Path, *command: str | Path, seconds: float | None = None) -> str:
     """Returns a command's standard output. Its standard error is shown."""
     shown = shlex.join(map(str, command))
-    # Without git's variables, which in a hook would point git at the checkout from any folder.
+    # Drop git's variables, which inside a hook would point git at the checkout from any folder.
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -47,7 +47,7 @@ def install(scratch: Path, *source: str | Path, reuse: bool = True) -> Path:
     root = scratch / "installed"
     command = ["cargo", "install", "--locked", "--debug", "--force", "--root", str(root)]
     command.append("--message-format=json-render-diagnostics")
-    # From the checkout, so that rustup picks the toolchain that compiled the dependencies.
+    # Run from the checkout, so that rustup picks the toolchain that compiled the dependencies.
     messages = run(product.ROOT, *command, *source)
     if not reuse and (reused := _reused_libraries(messages)):
         for path in reused:

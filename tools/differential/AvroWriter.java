@@ -7,7 +7,7 @@ import org.apache.hudi.keygen.KeyGenerator;
 import org.apache.hudi.keygen.SimpleAvroKeyGenerator;
 import org.apache.hudi.keygen.factory.HoodieAvroKeyGeneratorFactory;
 
-/** Gives Hudi's Avro generators each record as it stands. */
+/** Passes each record unchanged to Hudi's Avro key generators. */
 final class AvroWriter implements Driver.Writer {
   private static final String WRITE = Driver.WRITE;
 

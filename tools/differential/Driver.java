@@ -29,14 +29,14 @@ public final class Driver {
   private static final ObjectMapper JSON = new ObjectMapper();
   static final String WRITE = "hoodie.datasource.write.";
 
-  /** One program's way from an Avro record to Hudi's key generator. */
+  /** How one writer gets from an Avro record to Hudi's key generator. */
   interface Writer {
-    /** Throws where the options are refused. */
+    /** Throws if the writer refuses the options. */
     Keys open(TypedProperties options, Schema schema) throws Exception;
   }
 
   interface Keys {
-    /** Throws where the writer does. It may leave a note on the answer. */
+    /** Throws if the writer would. It may add a note to {@code answer}. */
     HoodieKey of(GenericRecord record, ObjectNode answer) throws Exception;
   }
 
@@ -124,7 +124,10 @@ public final class Driver {
     }
   }
 
-  /** Spark's Simple and TimestampBased classes take one field each, and lakekey holds all to that. */
+  /**
+   * Spark's Simple and TimestampBased classes take one field each, and lakekey requires that of
+   * every writer.
+   */
   static void requireSingleFields(TypedProperties options) {
     String path = options.getString(WRITE + "partitionpath.field", "");
     if (path.isEmpty() || (path + options.getString(WRITE + "recordkey.field")).contains(",")) {
@@ -132,7 +135,7 @@ public final class Driver {
     }
   }
 
-  /** Null where Hudi throws. A class that failed to load is our fault, and ends the run. */
+  /** Returns null if Hudi throws. A class that fails to load is a harness bug, and ends the run. */
   static <T> T orNull(Callable<T> call) {
     try {
       return call.call();
@@ -193,7 +196,7 @@ public final class Driver {
     }
 
     int run(IntSupplier scan) {
-      // Twice, so that one slow page fault cannot pass for a hang.
+      // Try twice, so that one slow page fault is not mistaken for a hang.
       for (int attempt = 0; attempt < 2; attempt++) {
         try {
           watch(scan);
@@ -226,7 +229,7 @@ public final class Driver {
           if (firstSeenAt == 0) {
             firstSeenAt = used;
           } else if (used - firstSeenAt > LIMIT_NANOS) {
-            // The JVM sometimes drops a stop, so another follows after a pause.
+            // The JVM sometimes loses a request to stop a thread, so repeat it after a pause.
             firstSeenAt = used + 60 * LIMIT_NANOS;
             watched.stop();
           }

@@ -34,7 +34,7 @@ final class FlinkWriter implements Driver.Writer {
     given.forEach((name, value) -> options.put((String) name, (String) value));
     Configuration conf = FlinkOptions.fromMap(options);
 
-    // The table factory's choice of generator.
+    // Let Flink's table factory choose the generator.
     TableSchema table = TableSchema.builder()
         .fields(type.getFieldNames().toArray(String[]::new), columns.getChildren().toArray(DataType[]::new)).build();
     Method choose = HoodieTableFactory.class.getDeclaredMethod("setupHoodieKeyOptions", Configuration.class, CatalogTable.class);

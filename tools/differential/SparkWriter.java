@@ -23,6 +23,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -36,6 +37,15 @@ final class SparkWriter implements Driver.Writer {
   private static final String CLASS = Driver.WRITE + "keygenerator.class";
   private static final String TO_AVRO = "createInternalRowToAvroConverter";
   private static final ClassLoader SPARK_AVRO = new SparkAvro();
+  // 1582-10-15 and 1900-01-01.
+  private static final int FIRST_DAY = -141_427;
+  private static final long FIRST_MICROS = -2_208_988_800_000_000L;
+
+  SparkWriter() {
+    // Use the session settings that `lakekey writer-config` prints.
+    SQLConf.get().setConfString("spark.sql.avro.datetimeRebaseModeInRead", "CORRECTED");
+    SQLConf.get().setConfString("spark.sql.avro.datetimeRebaseModeInWrite", "CORRECTED");
+  }
 
   @Override
   public Driver.Keys open(TypedProperties given, Schema schema) throws Exception {
@@ -62,7 +72,8 @@ final class SparkWriter implements Driver.Writer {
       if (key != null) {
         return key;
       }
-      // lakekey reads only the columns of the key and the path, so Spark is asked about those alone.
+      // Another column failed. lakekey must hold such a record back but still report its keys, so
+      // ask Spark about the key columns alone.
       answer.put("other_column_fails", true);
       return narrow.key(datum.toByteArray(), answer);
     };
@@ -76,7 +87,7 @@ final class SparkWriter implements Driver.Writer {
     return JavaConverters.mapAsScalaMap(map).toMap(Predef.$conforms());
   }
 
-  /** The steps to each field that the generator reads. */
+  /** Returns the path to each field that the generator reads. */
   private static List<List<String>> named(BaseKeyGenerator generator) {
     List<String> names = new ArrayList<>(generator.getRecordKeyFieldNames());
     boolean typed = generator.getClass().getSimpleName().startsWith("Custom");
@@ -84,7 +95,7 @@ final class SparkWriter implements Driver.Writer {
     return names.stream().map(name -> List.of(name.split("\\."))).toList();
   }
 
-  /** The type with only what the paths lead to, or null if they lead nowhere in it. */
+  /** Prunes the type to the fields on the paths. Returns null if it has none of them. */
   private static Schema pruned(Schema type, List<List<String>> paths) {
     if (paths.contains(List.of())) {
       return type;
@@ -133,6 +144,7 @@ final class SparkWriter implements Driver.Writer {
   /** A write of one DataFrame. Its generator keeps the first schema that it sees. */
   private static final class Job {
     private final boolean byRows;
+    private final boolean printsInstants;
     private final List<List<String>> named;
     private final BaseKeyGenerator generator;
     private final Expression fromAvro;
@@ -142,6 +154,7 @@ final class SparkWriter implements Driver.Writer {
     Job(TypedProperties options, boolean byRows, Schema written, Schema read, List<List<String>> named)
         throws Exception {
       this.byRows = byRows;
+      printsInstants = Boolean.parseBoolean(options.getProperty(Driver.WRITE + "keygenerator.consistent.logical.timestamp.enabled"));
       this.named = named;
       generator = generator(options);
       var reading = toScala(read == written ? Map.of() : Map.of("avroSchema", read.toString()));
@@ -165,13 +178,21 @@ final class SparkWriter implements Driver.Writer {
         } else if (!texts.stream().allMatch(text -> UTF8String.fromString(text.toString()).equals(text))) {
           answer.put("error", "not UTF-8");
         }
+        // The Custom generator takes its key from an Avro record.
+        int inAvro = generator.getClass().getSimpleName().startsWith("Custom") ? generator.getRecordKeyFieldNames().size() : 0;
+        if (named.stream().skip(inAvro).map(path -> Cell.at(row, type, path)).anyMatch(Cell::isOld)) {
+          answer.put("error", "older calendar");
+        }
         key = new HoodieKey(texts.get(0).toString(), texts.get(1).toString());
       } else {
         toAvro = toAvro == null ? converter(type, tableSchema) : toAvro;
         GenericRecord record = toAvro.apply(row);
         key = new HoodieKey(generator.getRecordKey(record), generator.getPartitionPath(record));
       }
-      if (named.stream().anyMatch(path -> isStruct(decode(datum), type, path))) {
+      if (printsInstants && named.stream().map(path -> Cell.at(row, type, path)).anyMatch(Cell::isOldInstant)) {
+        answer.put("error", "older calendar");
+      }
+      if (named.stream().anyMatch(path -> Cell.at(decode(datum), type, path).isStruct())) {
         answer.put("error", "text of a struct");
       }
       return key;
@@ -183,19 +204,41 @@ final class SparkWriter implements Driver.Writer {
     }
   }
 
-  private static boolean isStruct(Object value, DataType type, List<String> path) {
-    if (value == null || !(type instanceof StructType struct)) {
-      return false;
+  /** A value in one of Spark's rows. */
+  private record Cell(Object value, DataType type) {
+    static Cell at(Object value, DataType type, List<String> path) {
+      if (path.isEmpty()) {
+        return new Cell(value, type);
+      }
+      int at = type instanceof StructType struct ? List.of(struct.fieldNames()).indexOf(path.get(0)) : -1;
+      if (value == null || at < 0) {
+        return new Cell(null, null);
+      }
+      DataType inner = ((StructType) type).fields()[at].dataType();
+      InternalRow row = (InternalRow) value;
+      return at(row.isNullAt(at) ? null : row.get(at, inner), inner, path.subList(1, path.size()));
     }
-    if (path.isEmpty()) {
-      return true;
+
+    boolean isStruct() {
+      return value != null && type instanceof StructType;
     }
-    int at = List.of(struct.fieldNames()).indexOf(path.get(0));
-    DataType inner = at < 0 ? null : struct.fields()[at].dataType();
-    return at >= 0 && isStruct(((InternalRow) value).get(at, inner), inner, path.subList(1, path.size()));
+
+    /**
+     * Whether this date or time is so early that lakekey does not reproduce the JDK's text for it.
+     */
+    boolean isOld() {
+      return value instanceof Integer day && DataTypes.DateType.equals(type) && day < FIRST_DAY || isOldInstant();
+    }
+
+    boolean isOldInstant() {
+      return value instanceof Long micros && DataTypes.TimestampType.equals(type) && micros < FIRST_MICROS;
+    }
   }
 
-  /** Every operation makes one. By reflection, since 1.2 has a class of its own for schemas. */
+  /**
+   * Every write operation builds this schema. Reflection is needed since Hudi 1.2 has its own
+   * schema class.
+   */
   private static Object tableSchema(StructType type) throws Exception {
     Method convert = method("AvroConversionUtils", TO_AVRO).getParameterTypes()[1] == Schema.class
         ? method("AvroConversionUtils", "convertStructTypeToAvroSchema")

@@ -19,8 +19,8 @@ from tools.differential.times import Zones
 from tools.kafka.maven import ToolError
 
 ROOT = Path(__file__).parents[2]
-REPLAY_TEST = "table::hudi::tests::vectors::a_file_of_answered_cases_agrees"
-FILES_TEST = "table::hudi::tests::streamer::a_file_of_answered_properties_agrees"
+REPLAY_TEST = "hudi::tests::vectors::a_file_of_answered_cases_agrees"
+FILES_TEST = "hudi::tests::streamer::a_file_of_answered_properties_agrees"
 
 
 def ask_hudi(release: str, args: argparse.Namespace, answers: Path) -> None:

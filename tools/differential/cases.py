@@ -179,7 +179,8 @@ class Case:
                 names.append(self.zones.pick(random))
                 self._set_time(suffix, names[-1])
         clock = times.Clock(random, self.zones, names)
-        # Hudi prints a null by the first input format, and lakekey prints no names of regions.
+        # Hudi prints a null with the first input format, and lakekey cannot print region names, so
+        # note whether any zone has one.
         nameless = all(name == "UTC" or name.startswith("GMT+") for name in names)
         exact = "yyyy-MM-dd HH:mm:ss.SSS ZZZ"
         kind = random.choices([*TYPE_UNITS, "SCALAR", "DATE_STRING", "MIXED"], [2, 3, 1, 3, 10, 1])[
@@ -188,7 +189,7 @@ class Case:
         self._set_time("timestamp.type", kind)
         output = times.pattern(random, zone_names=nameless and kind not in ("DATE_STRING", "MIXED"))
         self._set_time("output.dateformat", exact if self._chance(0.35) else output)
-        # Joda-Time's weeks overflow at the two ends of a long, so those formats get tamer numbers.
+        # Joda-Time's weeks overflow at the extremes of a long, so week formats get smaller numbers.
         tame = self.tame = any(letter in output for letter in "xweE")
         if self._chance(0.1) and not tame:
             return columns.scalar(random, "Time", clock.instant)

@@ -92,7 +92,7 @@ def integer(random: Random, bits: int) -> int:
 
 
 def real(random: Random, code: str) -> bytes:
-    """A float or a double, often one of those where Java's digits are peculiar."""
+    """Encodes a float or a double, often one that Java prints in an unusual way."""
     size = struct.calcsize(code)
     reach = 30 if size == 4 else 290
     match random.randrange(6):
@@ -125,7 +125,7 @@ def string(random: Random) -> Column:
 
 
 def decimal(random: Random, name: str, unscaled: Callable[[int], int]) -> Column:
-    """`unscaled` is given the scale. Sometimes the precision makes the annotation invalid."""
+    """Makes a decimal column, at times with an invalid precision. `unscaled` takes the scale."""
     scale = random.choice([0, 0, 2, 3, 6, 7, 8, 10, 18, 40])
     precision = scale + random.choice([1, 5, 9, 20, 20, 20, -1])
     schema = {"logicalType": "decimal", "precision": precision, "scale": scale}
@@ -142,7 +142,7 @@ def decimal(random: Random, name: str, unscaled: Callable[[int], int]) -> Column
 
 
 def scalar(random: Random, name: str, instant_ms: Callable[[], int]) -> Column:
-    """Any type that may stand in a key. `name` is for those that need one."""
+    """Picks any type that a key field may have. `name` is used for named Avro types."""
 
     def number(base: str, logical: str, value: Callable[[], int]) -> Column:
         schema = {"type": base, "logicalType": logical} if logical else base

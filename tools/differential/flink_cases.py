@@ -7,7 +7,8 @@ from tools.differential import columns, times
 from tools.differential.cases import CLASSES, WRITE
 from tools.differential.columns import Column, sized, varint
 
-# lakekey knows no release as old as the one that can be run, so it answers as the next one.
+# The Flink writer that can be run is older than any release lakekey supports, so lakekey uses the
+# next release.
 NEAREST = "0.14.0"
 TIME = "hoodie.deltastreamer.keygen.timebased."
 FORMATS = ["yyyy-MM-dd", "yyyy/MM/dd/HH", "yyyyMM", "'day='yyyy-MM-dd HH:mm"]

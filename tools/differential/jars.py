@@ -14,14 +14,14 @@ RELEASES = [
     *("1.0.0", "1.0.1", "1.0.2", "1.1.1", "1.1.2", "1.2.0", "1.2.1"),
 ]
 WITH_SPARK = ["0.14.1", "0.15.0", "1.0.2", "1.1.1", "1.2.0"]
-# Those whose jars for each writer can be fetched.
+# The releases whose jars can be fetched, for each writer.
 SERVED = {
     "avro": RELEASES,
     "streamer": WITH_SPARK,
     "spark": WITH_SPARK,
     "flink": ["0.13.0"],
 }
-# Without its dependencies, which would bring in most of Hadoop.
+# These are fetched without their dependencies, which would bring in most of Hadoop.
 ALONE = (
     "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version><exclusions>"
     "<exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions></dependency>"
@@ -34,7 +34,7 @@ SPARK_OPENS = ["java.nio", "sun.nio.ch", "sun.util.calendar"]
 
 
 def _fetch(release: str, name: str, artifacts: list[tuple[str, str, str]], whole: str = "") -> str:
-    # Maven's cache is named after the folder of the pom, and takes a dot for a suffix.
+    # The jar cache is named after the pom's folder, and would treat a dot as a file suffix.
     folder = cache_dir() / f"{name}-{release.replace('.', '_')}"
     folder.mkdir(exist_ok=True)
     pom = folder / "pom.xml"
@@ -66,12 +66,12 @@ def _spark_jars(release: str) -> list[str]:
     artifacts = [("org.apache.hudi", f"hudi-{module}", release) for module in modules]
     spark = [WHOLE.format("org.apache.spark", f"spark-{x}_2.12", "3.4.3") for x in ("sql", "avro")]
     folder = Path(_fetch(release, "hudi-spark", [*artifacts, CAFFEINE], "".join(spark))).parent
-    # Hudi's go first, so that it gets its own copies of spark-avro's classes.
+    # Hudi's jars go first, so that it loads its own copies of spark-avro's classes.
     return [str(jar) for jar in sorted(folder.glob("*.jar"))]
 
 
 def _flink_jars(release: str) -> list[str]:
-    # It goes first, since Flink's example has an older one than lakekey follows.
+    # This Joda-Time goes first, since the Flink example has an older one than lakekey follows.
     joda = _fetch(release, "joda", []).replace("*", "joda-time-2.12.5.jar")
     return [joda, class_path(HERE.parents[1] / "examples/flink/pom.xml")]
 

@@ -1,4 +1,4 @@
-"""Random properties files, as Hudi Streamer's reader answers them."""
+"""Random properties files, with the options that Hudi Streamer's reader finds in them."""
 
 import json
 import subprocess
@@ -16,7 +16,7 @@ PIECES = [
 
 def _file(random: Random) -> str:
     lines = ["".join(random.choices(PIECES, k=random.randrange(8))) for _ in range(5)]
-    # An include needs a second file, and the tests of src/store have those.
+    # An include needs a second file. The tests in src/lake/option_files.rs cover includes.
     lines = [line for line in lines if not line.startswith(("include=", "include ="))]
     return "".join(line + random.choice(["\n", "\n", "\r\n", "\r"]) for line in lines)
 

@@ -38,7 +38,7 @@ def parse() -> argparse.Namespace:
 
 
 def self_test_setups(seed: int) -> list[Setup]:
-    """The same copier twice, under the same kills: only the order of write and commit differs."""
+    """Runs one copier twice under the same kills, changing only the order of write and commit."""
     kills = [
         replace(fault, on_broker=False, signal=signal.SIGKILL, calm=1, aim=0.1, outage=0)
         for fault in plan.draw(seed, 4)

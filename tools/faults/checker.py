@@ -1,4 +1,4 @@
-"""Judges what a reader saw. It knows nothing of Kafka's client, so tests can feed it by hand."""
+"""Checks the records that a reader saw. It uses no Kafka client, so tests can feed it directly."""
 
 import zlib
 from collections import Counter, defaultdict
@@ -70,8 +70,8 @@ class Checker:
         self.dead_letters += seen.is_dead_letter
         if seen.is_dead_letter:
             return
-        # A key has one output partition, so this covers its order, and catches a swap of
-        # neighbours that happen to differ in key as well.
+        # Check order per pair of input and output partition. A key has one output partition, so
+        # this covers each key's order, and also catches swapped neighbours with different keys.
         lane = (records.input_partition(number), place)
         if number < self._latest.get(lane, -1):
             self.violations.add("out of order", f"{seen}, after {self._latest[lane]}")
@@ -84,7 +84,7 @@ class Checker:
                 offset, partition = divmod(number, records.INPUT_PARTITIONS)
                 self.violations.add("lost", f"record {number}, input[{partition}]@{offset}")
         if not self._exactly_once:
-            # A marker takes an offset and is never handed to a reader.
+            # A transaction marker takes an offset but is never delivered to a reader.
             for place, end in end_offsets.items():
                 if end != self.read[place]:
                     gap = f"{place} ends at {end} but holds {self.read[place]} records"

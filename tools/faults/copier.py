@@ -33,7 +33,7 @@ def main() -> None:
     consumer.subscribe(config["input"]["topics"])
 
     def write(batch: list[Message]) -> None:
-        # A slow write widens the moment in which an early commit loses records.
+        # A slow write widens the window in which an early commit loses records.
         time.sleep(0.3)
         for message in batch:
             record = records.record(int(message.key() or b""), schema_id=0)

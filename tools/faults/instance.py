@@ -1,4 +1,4 @@
-"""One instance under a supervisor that restarts it, and notes when it had to."""
+"""Supervises one instance: restarts it when it exits, and records each unexpected exit."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ from pathlib import Path
 from tools.product import last_lines
 
 NAME_VARIABLE = "LAKEKEY_INSTANCE"
-# Far beyond lakekey's own deadline for draining.
+# This is far longer than lakekey's own drain timeout.
 _SHUTDOWN_SECONDS = 60
 
 

@@ -12,7 +12,7 @@ from tools.kafka.cluster import SESSION_SECONDS
 class Fault:
     on_broker: bool
     signal: Signals
-    # Picks the victim among those that are up, from 0 to 1.
+    # A number from 0 to 1 that picks the victim among the running processes.
     victim: float
     # Seconds: of steady flow before the burst, from the burst to the signal, and until recovery.
     calm: float
@@ -29,7 +29,7 @@ def draw(seed: int, count: int) -> list[Fault]:
     rng = random.Random(seed)
 
     def deck() -> Iterator[Signals]:
-        # Dealt and not rolled, so that even a short run holds every kind.
+        # Draw from a shuffled deck, so that even a short run includes every kind of fault.
         while True:
             yield from rng.sample([SIGKILL, SIGTERM, SIGSTOP], 3)
 

@@ -1,4 +1,4 @@
-"""Numbered records. All about one follows from its number, which is also its Kafka key."""
+"""Numbered records. A record's content follows from its number, which is also its Kafka key."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ _MARCH_2025_MS = 1_740_787_200_000
 class Record:
     value: bytes
     is_bad: bool
-    # What must be on the copy, besides which a dead letter has other headers.
+    # The headers that the output record must have. A dead letter has others as well.
     headers: dict[str, bytes]
     output_partition: int
 

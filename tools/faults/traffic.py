@@ -52,8 +52,8 @@ class Feeder:
             {
                 "bootstrap.servers": broker,
                 "enable.idempotence": True,
-                # With more, a batch that overtakes a failed one makes librdkafka start a new
-                # epoch, in which a broker takes a batch that it already has for a new one.
+                # With more in flight, a batch that overtakes a failed one makes librdkafka start a
+                # new epoch, in which the broker no longer recognises a resent batch as a duplicate.
                 "max.in.flight": 1,
                 "message.timeout.ms": 0,
                 "request.timeout.ms": 5000,
@@ -83,7 +83,7 @@ def _failed(error: KafkaError | None, _message: Message) -> None:
 
 
 class LiveReader:
-    """Reads while the faults happen, so it would see a record that a fail-over later took back."""
+    """Reads during the faults, so that it sees any record that a fail-over later removes."""
 
     def __init__(self, topics: Topics, names: Names, checker: Checker) -> None:
         self.checker = checker

@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 180
 @dataclass(frozen=True)
 class Setup:
     name: str
-    # What stands before `run -c FILE`.
+    # The part of the command line before `run -c FILE`.
     program: list[str]
     guarantee: str
     records: int
@@ -41,13 +41,13 @@ class Outcome:
     name: str
     records: int
     faults: Counter[str] = field(default_factory=Counter)
-    # Faults before which new output had arrived since the fault before.
+    # The number of faults that struck after new output had arrived since the previous fault.
     faults_in_flow: int = 0
     dead_letters: int = 0
     repeats: int = 0
     seconds: int = 0
     exits: list[Exit] = field(default_factory=list)
-    # By who found them: "live reader", "fresh reader" or "harness".
+    # Violations by their finder: "live reader", "fresh reader" or "harness".
     violations: dict[str, Violations] = field(default_factory=dict)
 
     @property
@@ -56,7 +56,7 @@ class Outcome:
 
 
 class Trial:
-    """Single-threaded: a fault in progress is a generator that each tick moves along."""
+    """Runs on one thread: a fault in progress is a generator that each tick advances."""
 
     def __init__(self, setup: Setup, cluster: Cluster, registry: str, folder: Path) -> None:
         self._setup = setup
@@ -114,7 +114,7 @@ class Trial:
         }
         if self._setup.protocol == "consumer":
             config["input.kafka"] = {"group.protocol": "consumer"}
-            # What lakekey chooses by itself when it is told of so short a session.
+            # This is the value that lakekey itself derives from such a short session timeout.
             config["output.kafka"] = {"transaction.timeout.ms": "10000"}
         file = product.write_config(self._folder / "lakekey.toml", config)
         for number in range(1, self._setup.instances + 1):
@@ -143,7 +143,7 @@ class Trial:
             if not self._until(self._brokers_are_whole if fault.on_broker else self._victims):
                 raise ToolError(f"nothing recovered far enough for {fault.kind}")
             victims = self._victims()
-            # A burst just ahead of the signal, so that it meets records in flight.
+            # Send a burst just before the signal, so that the fault hits records in flight.
             self._feeder.send_up_to(round(share * (index + 1)))
             time.sleep(fault.aim)
             if fault.on_broker:
@@ -172,7 +172,7 @@ class Trial:
         yield from pause(fault.outage)
         if fault.signal == signal.SIGSTOP:
             self._cluster.send(node, signal.SIGCONT)
-            # Until it has caught up, it still names itself as in sync.
+            # A resumed broker reports itself as in sync from stale metadata until it has caught up.
             yield from pause(2)
         else:
             self._cluster.launch(node)
@@ -246,7 +246,7 @@ class Trial:
 
     def _until(self, condition: Callable[[], object], seconds: float = _PATIENCE_SECONDS) -> bool:
         for _ in pause(seconds):
-            # Questions to the brokers fail during a fail-over.
+            # Requests to the brokers fail during a fail-over.
             with contextlib.suppress(KafkaException):
                 if condition():
                     return True

@@ -23,7 +23,7 @@ import org.apache.kafka.common.security.oauthbearer.OAuthBearerToken;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallback;
 
 /**
- * Stands in for MSK's check of an IAM token, by AWS's description of Signature Version 4.
+ * Mocks MSK's validation of an IAM token, following AWS's description of Signature Version 4.
  *
  * <p>A session token of the form "MILLISECONDS;anything" says when its credentials expire.
  */

@@ -84,7 +84,7 @@ def disturb(cluster: Cluster, action: str, node: int) -> None:
 
 def main() -> int:
     args = parse()
-    # Brokers run in their own session, so only unwinding stops them.
+    # Brokers run in their own process session, so SIGTERM must raise for cleanup to stop them.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if args.action == "run":
         return run(args)

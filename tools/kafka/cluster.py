@@ -27,7 +27,7 @@ _STARTED = "Kafka Server started"
 _DEADLINE_SECONDS = 240
 # Below the ephemeral range, so that no outgoing connection takes a stopped broker's port.
 _PORTS = range(21000, 23000)
-# A collection stops the broker for 50 ms, so a short measurement should seldom meet one.
+# A garbage collection pauses the broker for 50 ms, so a large heap keeps them out of short runs.
 _STEADY = ["-XX:+UseSerialGC", "-Xms3g", "-Xmx3g", "-Xmn2500m", "-XX:+AlwaysPreTouch"]
 _QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
 
@@ -242,7 +242,7 @@ class Cluster:
             "log.segment.delete.delay.ms": 1000,
             "log.initial.task.delay.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 8 << 20,
-            # Fail-over within seconds, so that a fault run holds many of them.
+            # Fail over within seconds, so that one fault run covers many fail-overs.
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 4000 if len(self.nodes) > 1 else 9000,
             "replica.lag.time.max.ms": 6000,
@@ -255,7 +255,7 @@ class Cluster:
 
 @contextlib.contextmanager
 def any_broker() -> Iterator[str]:
-    """The broker that LAKEKEY_TEST_BROKER names. If there is none, one is started and named."""
+    """Yields the broker in LAKEKEY_TEST_BROKER. If it is unset, starts a broker and sets it."""
     with contextlib.ExitStack() as stack:
         if not os.environ.get("LAKEKEY_TEST_BROKER"):
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="lakekey-kafka-"))

@@ -1,4 +1,4 @@
-"""Kafka's Java partitioner, written apart from lakekey's so that each checks the other."""
+"""Kafka's Java partitioner, written independently of lakekey's so that each checks the other."""
 
 import functools
 

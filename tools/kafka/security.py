@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tools.kafka.maven import ToolError, require
 
-# SASL offers PLAIN, both SCRAMs and OAUTHBEARER, all over TLS. IAM stands in for Amazon MSK.
+# SASL offers PLAIN, both SCRAMs and OAUTHBEARER, all over TLS. IAM mocks Amazon MSK.
 LISTENERS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL", "IAM": "SASL_SSL"}
 USER = "lakekey"
 PASSWORD = "p@ss:w/rd-for-tests"

@@ -20,7 +20,7 @@ from confluent_kafka.admin import AdminClient, NewTopic  # type: ignore[attr-def
 
 from tools.kafka.maven import ToolError
 
-# Clients log every lost connection, and losing connections is what these tools do.
+# Clients log every lost connection, and these tools break connections on purpose.
 QUIET = logging.getLogger("tools.kafka")
 QUIET.addHandler(logging.NullHandler())
 QUIET.propagate = False
@@ -33,7 +33,7 @@ def unique(prefix: str) -> str:
 
 
 def wait_for(what: str, question: Callable[[], _Answer], seconds: float = 90) -> _Answer:
-    """Asks until the answer is true. A Kafka error, as during a fail-over, counts as not yet."""
+    """Polls until `question` is true. A Kafka error, as in a fail-over, counts as false."""
     deadline = time.monotonic() + seconds
     last_error = ""
     while time.monotonic() < deadline:
@@ -102,9 +102,9 @@ class Topics:
         return all(len(p.isrs) == len(p.replicas) for t in topics for p in t.partitions.values())
 
     def _newcomer(self, settings: Mapping[str, str]) -> contextlib.AbstractContextManager[Consumer]:
-        """A consumer for one question, which joins no group.
+        """Opens a short-lived consumer for one request, without joining a group.
 
-        An admin client that has lived through a broker's restart can time out for ever.
+        A long-lived admin client can keep timing out after a broker has restarted.
         """
         base = {"bootstrap.servers": self.broker, "group.id": unique("asker"), "logger": QUIET}
         return contextlib.closing(Consumer({**base, **settings}))

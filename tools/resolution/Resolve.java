@@ -11,7 +11,9 @@ import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.io.DecoderFactory;
 import org.apache.avro.io.EncoderFactory;
 
-/** Adds to each case on standard input what a reader sees of its data, written out again. */
+/**
+ * Adds to each case on standard input its data, decoded with the reader schema and encoded again.
+ */
 public final class Resolve {
   public static void main(String[] args) throws IOException {
     var json = new ObjectMapper();
@@ -28,7 +30,7 @@ public final class Resolve {
     }
   }
 
-  /** Null where Avro throws. */
+  /** Returns null if Avro throws. */
   private static byte[] resolve(Schema writer, Schema reader, byte[] datum) throws IOException {
     Object value;
     try {

@@ -1,1 +1,1 @@
-"""Holds `reader_schema` against Java's Avro."""
+"""Compares lakekey's `reader_schema` resolution with Java's Avro."""

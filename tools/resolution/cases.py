@@ -1,4 +1,4 @@
-"""A random schema, a reader's that has evolved from it, and data."""
+"""Random cases: a writer schema, a reader schema evolved from it, and data."""
 
 import base64
 import json
@@ -149,7 +149,7 @@ class Case:
                 items = [self._datum(schema["items"]) for _ in range(random.randrange(3))]
                 return varint(len(items)) + b"".join(items) + b"\0" if items else b"\0"
             case "map":
-                # Java would write several entries back in another order.
+                # Use at most one entry, since Java would write several back in a different order.
                 return random.choice([b"", b"\2\2k" + self._datum(schema["values"])]) + b"\0"
             case "enum":
                 return varint(random.randrange(3))

@@ -14,7 +14,7 @@ OWN_API = "/apis/registry/v2"
 
 @contextmanager
 def serve(folder: Path) -> Iterator[str]:
-    """Yields its URL, to which one of the two paths is added."""
+    """Yields the server's base URL, to which the caller appends one of the two API paths."""
     (port,) = free_ports(1)
     (jar,) = java.unpack("apicurio-registry-app", folder / "apicurio").rglob("*runner.jar")
     address = ["-Dquarkus.http.host=127.0.0.1", f"-Dquarkus.http.port={port}"]

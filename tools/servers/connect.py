@@ -11,7 +11,7 @@ from tools.servers import java
 
 
 def class_paths() -> list[str]:
-    """Connect's own, and the converter's."""
+    """Returns the class paths of Kafka Connect and of the converter."""
     return [class_path(Path(__file__).with_name(p) / "pom.xml") for p in ("connect", "converter")]
 
 

@@ -23,7 +23,7 @@ class Program:
     log: Path
 
     def wait_for(self, what: str, question: Callable[[], _Answer]) -> _Answer:
-        """Asks until the answer is true. A failure quotes the end of the log."""
+        """Polls until `question` is true. A failure quotes the end of the log."""
 
         def ask() -> _Answer:
             if self.process.poll() is not None:
@@ -49,7 +49,7 @@ def running(log: Path, *arguments: str) -> Iterator[Program]:
 
 
 def properties_text(properties: Mapping[str, object]) -> str:
-    """For values that need no escape."""
+    """Formats a properties file. The values must need no escaping."""
     return "".join(f"{name}={value}\n" for name, value in properties.items())
 
 

@@ -1,4 +1,4 @@
-"""moto in place of AWS, on loopback, checking each request's signature and rights."""
+"""moto as a mock AWS on loopback, which checks each request's signature and permissions."""
 
 import json
 import subprocess
@@ -21,7 +21,7 @@ from tools.kafka.topics import wait_for
 @dataclass(frozen=True)
 class Moto:
     url: str
-    # Each user's variables for AWS's usual chain.
+    # Each user's environment variables for AWS's default credential chain.
     users: dict[str, dict[str, str]]
 
     def client(self, service: str, user: str) -> Any:  # noqa: ANN401
@@ -47,7 +47,7 @@ def serve(
                 moto.users[user] = _add_user(moto, user, actions)
             for bucket in buckets:
                 _upload(moto, bucket)
-            # From here on, no request is let through unchecked.
+            # Turn on authentication for every later request.
             headers = {"Content-Type": "text/plain"}
             request = urllib.request.Request(f"{moto.url}/moto-api/reset-auth", b"0", headers)
             product.LOOPBACK.open(request, timeout=30).close()

@@ -1,9 +1,13 @@
-"""The session of a module that `launch` started."""
+"""The Spark session of a module that `launch` started."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from pyspark.sql import SparkSession
+
+_HADOOP = "spark.hadoop."
+_in_force: set[str] = set()
 
 
 def start_spark(scratch: Path, *, full_jit: bool = False) -> SparkSession:
@@ -28,8 +32,21 @@ def start_spark(scratch: Path, *, full_jit: bool = False) -> SparkSession:
     return SparkSession.builder.config(map=settings).getOrCreate()
 
 
+def use_settings(spark: SparkSession, options: Mapping[str, str]) -> None:
+    """Applies the `spark.` options to the session, replacing those of the previous call."""
+    wanted = {name: value for name, value in options.items() if name.startswith("spark.")}
+    hadoop = spark.sparkContext._jsc.hadoopConfiguration()
+    for name in _in_force | wanted.keys():
+        where = hadoop if name.startswith(_HADOOP) else spark.conf
+        if name in wanted:
+            where.set(name.removeprefix(_HADOOP), wanted[name])
+        else:
+            where.unset(name.removeprefix(_HADOOP))
+    _in_force.update(wanted)
+
+
 def read_properties(spark: SparkSession, text: str) -> dict[str, str]:
-    """By Java's own reader."""
+    """Parses properties text with Java's own reader."""
     java = spark._jvm.java
     properties = java.util.Properties()
     properties.load(java.io.StringReader(text))

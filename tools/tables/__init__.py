@@ -1,1 +1,1 @@
-"""The table as the oracle: one stream of changes, written with and without lakekey."""
+"""Writes one stream of changes to Hudi with and without lakekey, and compares the tables."""

@@ -76,7 +76,7 @@ def violations(stage: Stage, registry: str) -> list[str]:
     source, writer = Source(feed), Writer(stage, registry)
     source.change(600)
     writer.sync(feed.topic)
-    # The writer is stopped, and the topic goes on.
+    # The source keeps changing while the writer is stopped.
     source.change(200)
     bucket = shutil.copytree(writer.table.folder, stage.folder / "lake/orders").parent
     with moto.serve(stage.folder, {"reader": ["s3:GetObject", "s3:ListBucket"]}, [bucket]) as s3:

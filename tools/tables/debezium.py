@@ -26,7 +26,7 @@ insert into {table}
   from generate_series(1, 15) n;
 """
 _FIRST_ROWS = 15
-# Each is a transaction, and so a commit of the table.
+# Each change is one transaction, and so one commit of the table.
 _CHANGES = [
     """
     update {table} set status = 'paid' where id in (1, 2);

@@ -1,4 +1,4 @@
-"""Holds the table that `lakekey demo` draws against what Hudi makes of the demo's own events."""
+"""Compares the table that `lakekey demo` draws with the one Hudi writes from the same events."""
 
 import io
 import json
@@ -18,17 +18,17 @@ from tools.tables.table import Table, WriterError
 from tools.tables.trial import Stage
 
 _EVENTS = 2_000
-_SCHEMA = json.loads((product.ROOT / "src/cli/sample/order.avsc").read_text())
+_SCHEMA = json.loads((product.ROOT / "src/demo/order.avsc").read_text())
 _OPTIONS = {"hoodie.table.name": "orders", f"{WRITE}.precombine.field": "updated_at"} | {
     name: str(value) for name, value in product.hudi_options("id").items()
 }
 
-# By day, its rows and its folders.
+# Maps each day to its numbers of rows and folders.
 Picture = dict[str, tuple[int, int]]
 
 
 def _run() -> tuple[str, list[bytes], list[bytes]]:
-    """The report, and the values of the input and of the output that it is about."""
+    """Runs the demo, and returns its report and the input and output values that it covers."""
     command = [str(product.binary()), "demo", "--follow"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
@@ -44,9 +44,11 @@ def _run() -> tuple[str, list[bytes], list[bytes]]:
             )
         finally:
             demo.terminate()
-    # Later ones were sent after the report.
+    # Ignore the events that were sent after the report.
     end = sorted(sent)[_EVENTS - 1][0]
-    return report, [v for at, v in sent if at <= end], [v for at, v in kept if at <= end]
+    reported = [value for at, value in sent if at <= end]
+    known = set(reported)
+    return report, reported, [value for _, value in kept if value in known]
 
 
 def _decode(value: bytes) -> Event | None:

@@ -17,13 +17,13 @@ Record = dict[str, Any]
 @dataclass(frozen=True)
 class Event:
     row: Record
-    # That of the flat row.
+    # The schema of the flat row.
     schema: Record
     # The events of one batch go into one commit, with lakekey or without.
     batch: int
-    # In the topic that it was read from.
+    # The offset in the topic that the event was read from.
     offset: int
-    # Set on a dead letter.
+    # Only a dead letter has a reason.
     reason: str | None
 
     @property
@@ -32,7 +32,7 @@ class Event:
 
     @property
     def age(self) -> int | None:
-        """Its place in the source's history."""
+        """Returns the event's position in the source's history."""
         age: int | None = self.row.get("_event_lsn", self.row.get("version"))
         return age
 

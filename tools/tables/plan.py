@@ -6,7 +6,18 @@ from dataclasses import dataclass
 
 RELEASES = ["0.15.0", "1.1.1", "1.2.0"]
 TYPES = ["COPY_ON_WRITE", "MERGE_ON_READ"]
-SOURCES = ["random", "paths", "audit", "adoption", "demo", "postgres"]
+SOURCES = [
+    "random",
+    "paths",
+    "extremes",
+    "refusals",
+    "ordering",
+    "audit",
+    "adoption",
+    "cutover",
+    "demo",
+    "postgres",
+]
 VALUES = ["original", "keyed-row"]
 WRITE = "hoodie.datasource.write"
 _MODEL = "org.apache.hudi.common.model"
@@ -43,7 +54,7 @@ class Combination:
         return self.index in ("GLOBAL_SIMPLE", "RECORD_INDEX")
 
     def options(self) -> dict[str, str]:
-        """All but the partition path's. The writer and lakekey are given the same."""
+        """Returns all options but the partition path's. The writer and lakekey both get these."""
         return {
             "hoodie.table.name": "orders",
             "hoodie.index.type": self.index,
@@ -74,15 +85,16 @@ def parser() -> argparse.ArgumentParser:
         nargs="+",
         choices=SOURCES,
         default=SOURCES,
-        help="seeded streams; keyed rows under each kind of path; audits of tables with a "
-        "history; a cut-over to lakekey and back; the demo's events; or Postgres with Debezium "
-        "and Apicurio, under the last release",
+        help="seeded streams; keyed rows under each kind of path; the ends of every type, and "
+        "altered columns; awkward types; each type as the ordering field; audits of tables with a "
+        "history; a cut-over to lakekey and back by Streamer's checkpoint, or by a Spark stream; "
+        "the demo's events; or Postgres with Debezium and Apicurio, under the last release",
     )
     return parser
 
 
 def combinations(args: argparse.Namespace, release: str) -> list[Combination]:
-    """Unless forms are named, they take turns, so that each index meets all over the releases."""
+    """Unless forms are named, rotates them so that each index meets all across the releases."""
     found = []
     for index, table_type in itertools.product(args.index, args.type):
         turn = args.seed + list(INDEXES).index(index) + 2 * TYPES.index(table_type)

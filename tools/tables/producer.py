@@ -16,14 +16,14 @@ _PARTITIONS = 2
 
 
 class Feed:
-    """A new input topic, in which each row keeps to one partition."""
+    """A new input topic, in which all events of a row go to one partition."""
 
     def __init__(self, topics: Topics, registry: str) -> None:
         self._broker, self._registry = topics.broker, registry
         self.topic = topics.create(unique("changes"), _PARTITIONS)
 
     def write(self, schema: Record, records: Iterable[tuple[str, Record]]) -> None:
-        """Each record comes after the id of its row."""
+        """Writes `records`, which are pairs of a row's id and its record."""
         frame = b"\0" + product.register(self._registry, f"{self.topic}-value", schema).to_bytes(4)
         producer = Producer({"bootstrap.servers": self._broker, "enable.idempotence": True})
         for row, record in records:

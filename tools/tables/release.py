@@ -1,10 +1,12 @@
 """The trials of one release of Hudi, in one Spark session."""
 
+import argparse
 import itertools
 import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,7 +15,19 @@ from tools import product
 from tools.kafka.maven import ToolError
 from tools.kafka.topics import Topics
 from tools.spark.session import start_spark
-from tools.tables import adoption, debezium, demo, paths, plan, stored, stream
+from tools.tables import (
+    adoption,
+    columns,
+    cutover,
+    debezium,
+    demo,
+    extremes,
+    paths,
+    plan,
+    refusals,
+    stored,
+    stream,
+)
 from tools.tables.producer import Feed
 from tools.tables.table import WriterError
 from tools.tables.trial import Stage, Trial
@@ -44,7 +58,7 @@ class Report:
 
     @contextmanager
     def of(self, title: str, violations: list[str], notes: list[str]) -> Iterator[None]:
-        """The lists are read once the block has ended."""
+        """The lists are read only when the `with` block ends, so the block may add to them."""
         try:
             yield
         except (WriterError, ToolError) as error:
@@ -87,7 +101,7 @@ def random_trial(
         last = [change for change in changes if change.batch == changes[-1].batch]
         produce(changes[: -len(last)], is_altered=False)
         trial.advance()
-        # lakekey starts again at an altered table, and then meets the old schema once more.
+        # Restart lakekey after the table is altered, and then send it the old schema again.
         produce(last[:-10])
         produce(last[-10:], is_altered=False)
         missing = () if combination.is_global else source.bare_deletes
@@ -104,6 +118,27 @@ def path_trials(stage: Stage, report: Report, registry: str) -> None:
     for (name, layout), operation in itertools.product(paths.LAYOUTS.items(), paths.OPERATIONS):
         trial = partial(paths.violations, stage, registry, topic, layout, operation)
         report.run(f"{stage.release} keyed rows with {name}, {operation}", trial)
+
+
+def type_trials(stage: Stage, report: Report, registry: str, args: argparse.Namespace) -> None:
+    if "extremes" in args.source:
+        for table_type, value in itertools.product(args.type, args.value):
+            trial = partial(extremes.violations, stage, registry, table_type, value)
+            report.run(f"{stage.release} {table_type} the ends of every type, {value}", trial)
+    cases = []
+    if "refusals" in args.source:
+        cases += [(column, "COPY_ON_WRITE", False) for column in columns.AWKWARD]
+    if "ordering" in args.source:
+        cases += [(column, kind, True) for kind in args.type for column in columns.ORDERING]
+    # Run in parallel, since each task mostly waits for the broker.
+    with ThreadPoolExecutor(4) as pool:
+        trials = [
+            pool.submit(refusals.violations, stage, registry, column, kind, is_ordering=orders)
+            for column, kind, orders in cases
+        ]
+        for (column, kind, orders), future in zip(cases, trials, strict=True):
+            role = "ordered by" if orders else "with"
+            report.run(f"{stage.release} {kind} {role} {column.name}", future.result)
 
 
 def postgres_trials(stage: Stage, report: Report, values: list[str]) -> None:
@@ -126,13 +161,18 @@ def main() -> int:
     args, release, report = plan.parser().parse_args(), os.environ["HUDI_VERSION"], Report()
     with tempfile.TemporaryDirectory(prefix="lakekey-tables-") as scratch:
         spark = start_spark(Path(scratch))
-        # A direct write is meant to fail, and the report quotes any other failure.
+        # Turn logs off: direct writes are expected to fail, and the report quotes any other
+        # failure.
         spark.sparkContext.setLogLevel("OFF")
         stage = Stage(spark, release, Topics(os.environ["LAKEKEY_TEST_BROKER"]), Path(scratch))
         try:
             with product.sample_registry(product.binary()) as registry:
                 if "paths" in args.source:
                     path_trials(stage, report, registry)
+                type_trials(stage, report, registry, args)
+                if "cutover" in args.source:
+                    title = f"{release} a Spark stream moves to lakekey's output, and back"
+                    report.run(title, partial(cutover.violations, stage, registry))
                 if "audit" in args.source:
                     for title, trial in stored.TRIALS.items():
                         report.run(f"{release} audit of {title}", partial(trial, stage))

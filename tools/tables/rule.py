@@ -1,13 +1,13 @@
-"""What it means that a table is no worse for having lakekey in front of it."""
+"""The rule of the table check: a table must be no worse with lakekey in front of it."""
 
 from collections.abc import Collection, Mapping
 
-# A row's id, to its status at the source. Each change sets a new status, and None is deleted.
+# Maps a row's id to its status at the source. Each change sets a new status; None means deleted.
 Truth = Mapping[str, str | None]
-# A row's id, to the status of each row that a table has under it.
+# Maps a row's id to the status of each table row with that id.
 Rows = Mapping[str, list[str]]
 
-# The reasons that the settings of a trial ask for. Any other excuses nothing.
+# The dead-letter reasons that a trial's settings call for. No other reason excuses a wrong row.
 ASKED_FOR = {
     *("null", "too_old", "future", "wrong_unit"),
     *("null_ordering", "null_in_array", "unsafe_path", "too_long"),

@@ -1,4 +1,4 @@
-"""Holds `audit --table` against what Spark reads, in tables with a history."""
+"""Compares `audit --table` with what Spark reads, in tables with a history."""
 
 import json
 import re
@@ -30,7 +30,7 @@ _ARCHIVING = {
     "hoodie.cleaner.commits.retained": "1",
     "hoodie.metadata.enable": "false",
 }
-# Fails a write after its files are in place.
+# These options make a write fail after its files are in place.
 _VETO = {
     "hoodie.precommit.validators": "org.apache.hudi.client.validator"
     ".SqlQuerySingleResultPreCommitValidator",
@@ -55,7 +55,7 @@ def _audit(
 
 
 def _compare(step: str, report: dict[str, Any], table: Table, **expected: int) -> list[str]:
-    """Spark reads only the base files too."""
+    """Compares the audit's report with Spark, which also reads only the base files."""
     stored = table.select("_hoodie_record_key", "_hoodie_partition_path", query="read_optimized")
     paths_of_key = Counter(key for key, _ in set(stored))
     by_spark = {

@@ -9,7 +9,7 @@ _MARCH_1 = 1_772_323_200_000
 _GOOD_TIMES = [_MARCH_1, _MARCH_1 + 86_400_000]
 # Null, a default, seconds for milliseconds, and the year 2100.
 _BAD_TIMES = [None, 0, _MARCH_1 // 1000, 4_102_444_800_000]
-# US is the column's default, and so a stand-in too.
+# US is the column's default, so it is also Debezium's stand-in value in deletes.
 _COUNTRIES = ["DE", "DE", "US", "US", None]
 _ROWS = 100
 _BATCHES = 3
@@ -57,7 +57,7 @@ class Source:
                 if changes and self._random.random() < self._disorder:
                     changes.append(replace(self._random.choice(changes), batch=batch))
                     continue
-                # A change that overtakes some before it.
+                # An early change arrives ahead of some older ones.
                 is_early = self._random.random() < 2 * self._disorder
                 ahead = self._random.randrange(20) if is_early else 0
                 change = self._change(f"r{self._random.randrange(_ROWS)}", batch)
@@ -115,7 +115,7 @@ class Source:
 
 
 def schema(form: str, *, is_altered: bool) -> Record:
-    """Once it is altered, the row has one more column at its end."""
+    """Returns the feed's schema. If `is_altered`, the row has one more column at its end."""
     last = [_ADDED_COLUMN] if is_altered else []
 
     def record(name: str, fields: list[Record]) -> Record:

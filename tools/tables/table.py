@@ -10,9 +10,10 @@ from typing import Any
 import fastavro
 from pyspark.sql import DataFrame, SparkSession
 
+from tools.spark.session import use_settings
 from tools.tables.events import Event, Record
 
-# These only make tiny local tables quicker to write.
+# These options only speed up writes to tiny local tables.
 _QUICK = {
     "hoodie.embed.timeline.server": "false",
     "hoodie.upsert.shuffle.parallelism": "1",
@@ -32,7 +33,7 @@ class Table:
     def __init__(self, spark: SparkSession, folder: Path, options: Mapping[str, str]) -> None:
         self._spark, self.folder, self._options = spark, folder, _QUICK | dict(options)
         self._commits = itertools.count()
-        # What every event is read with. Unless it is set, the one with the most columns so far.
+        # The reader schema for every event. If None, the one with the most columns so far is used.
         self.schema: Record | None = None
         self._widest: Record = {"fields": []}
 
@@ -59,6 +60,7 @@ class Table:
         self._save(lambda: self._spark.createDataFrame(rows, columns).coalesce(1), options)
 
     def _save(self, frame: Callable[[], DataFrame], options: Mapping[str, str] | None) -> None:
+        use_settings(self._spark, self._options)
         try:
             writer = frame().write.format("hudi").options(**self._options | dict(options or {}))
             writer.mode("append").save(str(self.folder))
@@ -66,10 +68,11 @@ class Table:
             raise WriterError("write", error) from error
 
     def select(self, *columns: str, query: str = "snapshot") -> list[tuple[Any, ...]]:
+        use_settings(self._spark, self._options)
         try:
             reader = self._spark.read.format("hudi").option("hoodie.datasource.query.type", query)
             frame = reader.load(str(self.folder))
-            return [tuple(row) for row in frame.select(*columns).collect()]
+            return [tuple(row) for row in frame.selectExpr(*columns).collect()]
         except Exception as error:
             raise WriterError("read", error) from error
 
@@ -80,7 +83,7 @@ class Table:
         return dict(found)
 
     def misplaced_rows(self) -> list[str]:
-        """In a table of keyed rows, those that are not under their own key and path."""
+        """Lists the rows of a keyed-row table that are not stored under their own key and path."""
         stored = ["_hoodie_record_key", "_hoodie_partition_path"]
         rows = self.select(*stored, "lake_key", "lake_path")
         # Spark reads the default partition's name as null.

@@ -40,7 +40,8 @@ class Stage:
         }
 
     def lakekey(self, config: product.Config, *arguments: str) -> str:
-        return product.run(product.write_config(self.folder / "lakekey.toml", config), *arguments)
+        file = self.folder / f"{unique('lakekey')}.toml"
+        return product.run(product.write_config(file, config), *arguments)
 
     def table(self, options: Mapping[str, str]) -> Table:
         return Table(self.spark, self.folder / unique("table"), options)
@@ -71,11 +72,11 @@ class Trial:
         self._events: list[Event] = []
         self._right_without: set[str] = set()
         self.violations: list[str] = []
-        # For the report, step by step.
+        # Notes for the report, one for each step.
         self.notes: list[str] = []
 
     def advance(self) -> None:
-        """Runs lakekey to the end of the input, and writes what has come to both tables."""
+        """Runs lakekey to the end of the input, and writes the new events to both tables."""
         self._direct.upsert(self._new_input())
         self._stage.lakekey(self._config, "run", "--until-end")
         self._through.upsert(self._new_output())
@@ -94,7 +95,7 @@ class Trial:
         self._compare("through lakekey", truth, letters)
 
     def replay(self, truth: rule.Truth) -> None:
-        """Lets every time through, so that no row has an excuse left."""
+        """Replays the dead letters with every time allowed, after which no row may be wrong."""
         self._config["timestamps"]["on_bad"] = "forward"
         self._stage.lakekey(self._config, "dlq", "replay")
         self._through.commit(self._new_output())
@@ -103,7 +104,7 @@ class Trial:
         self._compare(f"after a replay ({superseded} superseded)", truth, letters)
 
     def survive(self, truth: rule.Truth, harmful: Collection[str], fresh: Collection[str]) -> None:
-        """The direct write may fail on the `harmful` rows, and the `fresh` ones must not suffer."""
+        """The direct write may fail on the `harmful` rows. The `fresh` rows must be unaffected."""
         self._right_without = (self._right_without - set(harmful)) | set(fresh)
         try:
             self._direct.upsert(self._new_input())
@@ -112,7 +113,6 @@ class Trial:
             self._right_without |= right
         except WriterError:
             fate = "fails"
-        self._config["output"]["null_in_array"] = "dead-letter"
         self._stage.lakekey(self._config, "run", "--until-end")
         self._through.upsert(self._new_output())
         self._compare(f"after harmful values (direct {fate})", truth, self._news(self._letters))
@@ -137,7 +137,8 @@ class Trial:
         events = self._news(self._output)
         if not self._is_keyed:
             return events
-        # As Hudi Streamer does. It loses a column unless the newest schema was registered last.
+        # Read with the latest schema, as Hudi Streamer does. A column is lost unless the newest
+        # schema was registered last.
         self._through.schema = latest_schema(self._registry, self._output)
         if any(len(e.schema["fields"]) > len(self._through.schema["fields"]) for e in events):
             self.violations.append("the output's latest schema is not its newest")
@@ -147,7 +148,7 @@ class Trial:
         ]
 
     def _news(self, topic: str) -> list[Event]:
-        """What the topic has gained since the last call."""
+        """Returns the events added to the topic since the last call."""
         events = []
         for message in self._stage.topics.read(topic):
             place = (topic, message.partition(), message.offset())

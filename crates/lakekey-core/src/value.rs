@@ -1,6 +1,6 @@
 //! A field of a record, borrowed from its payload: what the Avro reader hands to key generators.
 
-/// A value as it stands on the wire, before any logical type is applied.
+/// A value as it is encoded, before any logical type is applied.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Value<'a> {
@@ -32,7 +32,7 @@ pub enum Value<'a> {
     Map,
 }
 
-/// The logical types that bear on keys. An annotation that Java's Avro finds invalid is `None`.
+/// The logical types that affect keys. An annotation that Java's Avro finds invalid is `None`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Logical {
     #[default]
@@ -58,7 +58,7 @@ pub enum Shape {
     OtherUnion,
 }
 
-/// What following a dotted name through one record found.
+/// The result of looking up a dotted name in one record.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Field<'a> {
     /// For a [`Shape::Pair`], `logical` is the first branch's whichever branch holds the value,
@@ -76,7 +76,18 @@ pub enum Field<'a> {
     NotARecord,
 }
 
-/// The column that Spark or Flink makes of a dotted name, whatever a record holds in it.
+impl<'a> Field<'a> {
+    /// The value, if the name led to one.
+    #[inline]
+    pub fn value(self) -> Option<Value<'a>> {
+        match self {
+            Self::Found { value, .. } => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// The type of the column that Spark or Flink derives from a field's schema.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ColumnType {
     Absent,
@@ -93,13 +104,18 @@ pub enum ColumnType {
     Clashing,
     /// Any other union of several types besides null.
     Mixed,
-    /// A step before the last is such a union.
+    /// A parent of the field is a union of several types besides null.
     UnderMixed,
 }
 
-/// The wanted fields of one record, by their position in the list that was asked for.
+/// The requested fields of one record. A slot is a position in the list of requested fields.
 pub trait Fields {
     fn get(&self, slot: usize) -> Field<'_>;
 
     fn column_type(&self, slot: usize) -> ColumnType;
+}
+
+/// The steps of a dotted name.
+pub(crate) fn steps_of(name: &str) -> Vec<String> {
+    name.split('.').map(str::to_owned).collect()
 }

@@ -1,14 +1,16 @@
 //! `lakekey contract`: shows the stored contract, and replaces it on purpose.
 
-use lakekey_core::route::Template;
-use lakekey_core::table::hudi::{Extensions, KEY_PARSING};
+use std::collections::BTreeSet;
+
+use lakekey_core::hudi::Extensions;
 use lakekey_core::text;
 
-use super::{ConfigArg, print};
+use crate::cli::args::ConfigArg;
+use crate::cli::output::print;
+use crate::contract::Change;
 use crate::error::{CHANGE_COLUMNS, Error};
-use crate::kafka::{Cluster, REQUEST_TIMEOUT, Side};
-use crate::pipeline::missing_topic;
-use crate::store::contract::{Change, Contract, Contracts, Store, Terms, setting};
+use crate::inspect::contract::{Impact, OutputContracts, Replacement};
+use crate::runtime;
 
 const KEYS_CHANGE: &str = "Record keys, paths or buckets change. Updates and deletes will miss the \
     rows already in the table, which then holds both versions for ever. Do this only for a new or \
@@ -50,104 +52,53 @@ Examples:
 pub(crate) fn execute(command: &Command, extensions: &Extensions) -> Result<(), Error> {
     let (Command::Show(config) | Command::Replace { config, .. }) = command;
     let file = config.load(extensions)?;
-    let (topics, group) = (file.topics()?, file.reader_group());
-    let contract_topic = (topics.contract_topic.as_deref())
-        .ok_or_else(|| Error::Usage("the contract is switched off under [contract]".into()))?;
-    let runtime = super::runtime()?;
-    let cluster = Cluster::connect(&topics.kafka, Side::Output, runtime.handle())?;
-    let store = Store::new(&cluster, contract_topic, &group);
-    let (output, template) = (&topics.output.topic, file.table().enrich.template.as_ref());
-    let stored = in_force(&store.read()?, output, template)?;
+    let runtime = runtime::new()?;
+    let contracts = OutputContracts::connect(&file, runtime.handle())?;
     match command {
-        Command::Replace { yes, .. } => {
-            let terms = Terms::new(&file.table().rules()?, output);
-            replace(&terms, &cluster, &store, &stored, *yes)
-        }
-        Command::Show(_) => stored.iter().try_for_each(|contract| {
-            print(
-                &(serde_json::to_string_pretty(contract)
-                    .map_err(|e| Error::Failed(e.to_string()))?
-                    + "\n"),
-            )
-        }),
+        Command::Show(_) => show(&contracts),
+        Command::Replace { yes, .. } => replace(&contracts, *yes),
     }
 }
 
-/// The output's contract first, then those of the topics that it names if it is a template.
-/// It takes no [`Terms`], so that settings which no longer compile cannot hide the contract.
-fn in_force(
-    contracts: &Contracts,
-    topic: &str,
-    template: Option<&Template>,
-) -> Result<Vec<Contract>, Error> {
-    let named = (contracts.readable()).filter(|contract| contract.is_named_by(template));
-    let all: Vec<_> = contracts.get(topic)?.into_iter().chain(named).collect();
-    if all.is_empty() {
-        return Err(Error::Failed(format!(
-            "{topic} has no contract yet; the first run stores one"
-        )));
+fn show(contracts: &OutputContracts<'_>) -> Result<(), Error> {
+    for contract in contracts.stored()? {
+        let json = serde_json::to_string_pretty(&contract).map_err(std::io::Error::from)?;
+        print(&format!("{json}\n"))?;
     }
-    Ok(all)
+    Ok(())
 }
 
-fn replace(
-    terms: &Terms,
-    cluster: &Cluster,
-    store: &Store<'_>,
-    stored: &[Contract],
-    is_confirmed: bool,
-) -> Result<(), Error> {
-    let mut claims = Vec::new();
-    let mut harms = Vec::new();
-    for old in stored {
-        let partitions = match old.partitions {
-            Some(_) => cluster.partitions(&old.topic, REQUEST_TIMEOUT)?,
-            None => None,
-        };
-        if partitions.is_none() && !terms.is_for_template() {
-            return Err(Error::Failed(missing_topic(cluster, "output", &old.topic)));
-        }
-        let mut new = terms.contract(&old.topic, partitions.or(old.partitions));
-        new.revision = old.revision + 1;
-        let changes = old.changes(&new);
-        if changes.is_empty() {
-            continue;
-        }
-        harms.extend(changes.iter().map(|change| match change.setting.as_str() {
-            setting::PARTITIONS | setting::ROUTING | setting::SPREAD => ROUTES_CHANGE,
-            setting::TEMPLATE => TOPICS_CHANGE,
-            setting::KAFKA_KEY => KAFKA_KEY_CHANGES,
-            setting::VALUE | setting::KEYED_FIELDS => VALUES_CHANGE,
-            KEY_PARSING => BUCKETS_MAY_CHANGE,
-            _ => KEYS_CHANGE,
-        }));
-        print(&format!(
-            "{}\n{}\n",
-            old.topic,
-            text::table(CHANGE_COLUMNS, changes.iter().map(Change::row))
-        ))?;
-        claims.push(new);
+fn replace(contracts: &OutputContracts<'_>, is_confirmed: bool) -> Result<(), Error> {
+    let mut new_contracts = Vec::new();
+    let mut warnings = BTreeSet::new();
+    for replacement in contracts.replacements()? {
+        let Replacement { contract, changes } = replacement?;
+        warnings.extend(changes.iter().map(Impact::of).map(warning));
+        let table = text::table(CHANGE_COLUMNS, changes.iter().map(Change::row));
+        print(&format!("{}\n{table}\n", contract.topic))?;
+        new_contracts.push(contract);
     }
-    if claims.is_empty() {
+    if new_contracts.is_empty() {
         return print("The contract already matches the settings.\n");
     }
-    harms.sort_unstable();
-    harms.dedup();
-    print(&format!(
-        "What this breaks:\n  - {}\n\n",
-        harms.join("\n  - ")
-    ))?;
+    let warnings = Vec::from_iter(warnings).join("\n  - ");
+    print(&format!("What this breaks:\n  - {warnings}\n\n"))?;
     if !is_confirmed {
         return Err(Error::Conflict(
             "nothing was changed; stop every instance, then repeat with --yes".into(),
         ));
     }
-    let contracts = store.claim(&claims, &mut None)?;
-    for claim in &claims {
-        // Someone else's replacement may have come first.
-        contracts
-            .get(&claim.topic)?
-            .map_or(Ok(()), |winner| winner.admit(claim))?;
-    }
+    contracts.replace(&new_contracts)?;
     print("The new contract is stored.\n")
+}
+
+fn warning(impact: Impact) -> &'static str {
+    match impact {
+        Impact::Keys => KEYS_CHANGE,
+        Impact::Buckets => BUCKETS_MAY_CHANGE,
+        Impact::Partitions => ROUTES_CHANGE,
+        Impact::Topics => TOPICS_CHANGE,
+        Impact::KafkaKey => KAFKA_KEY_CHANGES,
+        Impact::Values => VALUES_CHANGE,
+    }
 }

@@ -1,23 +1,21 @@
 //! `lakekey dlq`: shows dead letters, and sends them through the enricher again.
 
-use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use lakekey_core::enrich::Reason;
-use lakekey_core::enrich::dead_letter::{self, DeadLetter};
-use lakekey_core::table::hudi::Extensions;
-use lakekey_core::text::{self, grouped, printable};
-use serde_json::json;
+use lakekey_core::hudi::Extensions;
 
-use super::ConfigArg;
-use super::data::safe_json;
+use crate::cli::args::ConfigArg;
+use crate::cli::output::{print, safe_json, tolerate_closed_pipe};
+use crate::cli::pipelines;
+use crate::cli::report::dead_letters::{DeadLetterTable, to_json};
 use crate::error::Error;
-use crate::kafka::{Cluster, InputRecord, Record, Scan, Side};
-use crate::pipeline::{Commons, Member, Mode, Unreplayed};
+use crate::inspect::dead_letters::{self, DeadLetterQuery};
+use crate::pipeline::{Mode, PipelineHandle, SharedClients};
+use crate::runtime;
 
-/// Rows of the table for people, unless `--limit` says otherwise.
+/// How many dead letters the table lists, unless `--limit` says otherwise.
 const DEFAULT_ROWS: u64 = 20;
 
 #[derive(clap::Subcommand)]
@@ -73,137 +71,58 @@ pub(crate) struct List {
 }
 
 pub(crate) fn execute(command: &Command, extensions: &Extensions) -> Result<(), Error> {
-    let (Command::List(List { config, .. }) | Command::Replay(Replay { config, .. })) = command;
-    let config = config.outline(extensions)?.pipeline()?;
-    let topic = (config
-        .dead_letter
-        .as_ref()
-        .map(|dead_letter| dead_letter.topic.clone()))
-    .ok_or_else(|| Error::Usage("the configuration has no [dead_letter] table".into()))?;
-    let runtime = super::runtime()?;
-    let list = match command {
-        Command::List(list) => list,
-        Command::Replay(replay) => {
-            let includes_superseded = replay.include_superseded;
-            let member = Member::new(
-                config,
-                Mode::Replay {
-                    includes_superseded,
-                },
-            );
-            return super::run::drive(&[member].into(), Commons::new(runtime.handle()));
-        }
+    match command {
+        Command::List(args) => list(args, extensions),
+        Command::Replay(args) => replay(args, extensions),
+    }
+}
+
+fn replay(args: &Replay, extensions: &Extensions) -> Result<(), Error> {
+    let config = args.config.outline(extensions)?.pipeline()?;
+    dead_letters::topic(&config)?;
+    let runtime = runtime::new()?;
+    let mode = Mode::Replay {
+        includes_superseded: args.include_superseded,
     };
-    let cluster = Cluster::connect(&config.kafka, Side::Output, runtime.handle())?;
-    let group = dead_letter::replay_group(&config.input.group);
-    let mut scan = Scan::of_topics(&cluster, std::slice::from_ref(&topic), &group)?;
-    let narrow = || Unreplayed::narrow(&mut scan, &config.input.topics);
-    let unreplayed = (!list.all).then(narrow).transpose()?;
-    if list.json {
-        list.print_json(scan, unreplayed.as_ref())
-    } else {
-        list.print_table(scan, unreplayed.as_ref(), &topic)
-    }
+    let handle = PipelineHandle::new(config, mode);
+    pipelines::run_all(&[handle].into(), SharedClients::new(runtime.handle()))
 }
 
-impl List {
-    fn select<'a>(
-        &self,
-        record: &'a Record<'_>,
-        unreplayed: Option<&Unreplayed<'_>>,
-    ) -> Option<DeadLetter<'a>> {
-        DeadLetter::read(record).filter(|letter| {
-            unreplayed.is_none_or(|waiting| waiting.holds(record, letter))
-                && (self.reason.is_empty() || self.reason.iter().any(|r| *r == letter.reason))
-                && self
-                    .topic
-                    .as_ref()
-                    .is_none_or(|topic| topic == letter.origin.topic)
-                && self
-                    .partition
-                    .is_none_or(|partition| partition == letter.origin.partition)
-        })
+fn list(args: &List, extensions: &Extensions) -> Result<(), Error> {
+    let config = args.config.outline(extensions)?.pipeline()?;
+    let runtime = runtime::new()?;
+    let query = DeadLetterQuery {
+        config: &config,
+        reasons: &args.reason,
+        input_topic: args.topic.as_deref(),
+        input_partition: args.partition,
+        includes_all: args.all,
+        runtime: runtime.handle(),
+    };
+    if args.json {
+        return print_json(&query, args.limit.unwrap_or(u64::MAX));
     }
-
-    fn print_json(&self, scan: Scan, unreplayed: Option<&Unreplayed<'_>>) -> Result<(), Error> {
-        let mut out = BufWriter::new(io::stdout().lock());
-        let mut remaining = self.limit.unwrap_or(u64::MAX);
-        let written = scan.for_each(|record| {
-            let Some(letter) = self.select(&record, unreplayed) else { return ControlFlow::Continue(()) };
-            if remaining == 0 {
-                return ControlFlow::Break(Ok(()));
-            }
-            remaining -= 1;
-            let source = letter.origin;
-            let object = json!({
-                "reason": letter.reason,
-                "message": letter.message,
-                "source": {"topic": source.topic, "partition": source.partition, "offset": source.offset},
-                "partition": record.partition(),
-                "offset": record.offset(),
-                "time": time_of(&record),
-                "key": record.key().map(|key| BASE64_STANDARD.encode(key)),
-                "value": record.value().map(|value| BASE64_STANDARD.encode(value)),
-            });
-            writeln!(out, "{}", safe_json(&object.to_string())).map_or_else(|error| ControlFlow::Break(Err(error)), ControlFlow::Continue)
-        })?;
-        super::tolerate_closed_pipe(written.unwrap_or(Ok(())).and_then(|()| out.flush()))
-    }
-
-    fn print_table(
-        &self,
-        scan: Scan,
-        unreplayed: Option<&Unreplayed<'_>>,
-        topic: &str,
-    ) -> Result<(), Error> {
-        let mut counts = BTreeMap::<String, u64>::new();
-        let mut rows = Vec::new();
-        scan.for_each(|record| {
-            if let Some(letter) = self.select(&record, unreplayed) {
-                *counts.entry(printable(&letter.reason, 40)).or_default() += 1;
-                if (rows.len() as u64) < self.limit.unwrap_or(DEFAULT_ROWS) {
-                    let source = letter.origin;
-                    rows.push([
-                        format!("{}/{}@{}", source.topic, source.partition, source.offset),
-                        time_of(&record).unwrap_or_default(),
-                        record.key().map_or("-".into(), |key| {
-                            printable(&String::from_utf8_lossy(key), 24)
-                        }),
-                        letter.reason.into(),
-                        letter.message.into(),
-                    ]);
-                }
-            }
-            ControlFlow::<()>::Continue(())
-        })?;
-        let (total, shown) = (counts.values().sum::<u64>(), rows.len() as u64);
-        if total == 0 {
-            return super::print(&format!("No dead letters to show in {topic}.\n"));
-        }
-        let mut counts: Vec<_> = counts.into_iter().collect();
-        counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        let mut report = format!("Dead letters in {topic}: {}\n\n", grouped(total));
-        report += &text::table(
-            ["reason", "count"],
-            counts.into_iter().map(|(r, n)| [r, grouped(n)]),
-        );
-        if shown > 0 {
-            report += "\n";
-            report += &text::table(["source", "time", "key", "reason", "message"], rows);
-        }
-        if shown < total {
-            report += &format!(
-                "\n{} more; use --limit, --reason or --json.\n",
-                grouped(total - shown)
-            );
-        }
-        super::print(&report)
-    }
+    let mut table = DeadLetterTable::new(args.limit.unwrap_or(DEFAULT_ROWS));
+    query.for_each(|letter, record| {
+        table.add(letter, record);
+        ControlFlow::<()>::Continue(())
+    })?;
+    print(&table.render(dead_letters::topic(&config)?))
 }
 
-fn time_of(record: &Record<'_>) -> Option<String> {
-    Some(format!(
-        "{:.0}",
-        jiff::Timestamp::from_millisecond(record.timestamp_ms()?).ok()?
-    ))
+fn print_json(query: &DeadLetterQuery<'_>, limit: u64) -> Result<(), Error> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut remaining = limit;
+    let written = query.for_each(|letter, record| {
+        if remaining == 0 {
+            return ControlFlow::Break(Ok(()));
+        }
+        remaining -= 1;
+        let json = to_json(&letter, record).to_string();
+        match writeln!(out, "{}", safe_json(&json)) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(error) => ControlFlow::Break(Err(error)),
+        }
+    })?;
+    tolerate_closed_pipe(written.unwrap_or(Ok(())).and_then(|()| out.flush()))
 }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use lakekey_core::text::printable;
 
+use crate::cli::output::print;
 use crate::error::Error;
+use crate::runtime;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lakekey health --url http://127.0.0.1:9464/healthz")]
@@ -23,8 +25,8 @@ pub(crate) fn execute(args: &Args) -> Result<(), Error> {
         let response = client.get(args.url.clone()).send().await?;
         Ok::<_, reqwest::Error>((response.status(), response.text().await?))
     };
-    match super::runtime()?.block_on(ask) {
-        Ok((status, _)) if status.is_success() => super::print("ok\n"),
+    match runtime::new()?.block_on(ask) {
+        Ok((status, _)) if status.is_success() => print("ok\n"),
         Ok((status, body)) => Err(Error::Failed(format!(
             "{status}: {}",
             printable(body.trim(), 500)

@@ -1,19 +1,19 @@
 //! `lakekey keys`: Hudi's key and path for each record of some files.
 
-use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use lakekey_core::avro::files::Place;
-use lakekey_core::enrich::{DropReason, Enricher, Reason, Rejection, Verdict};
-use lakekey_core::table::hudi::Extensions;
+use lakekey_core::enrich::{DropReason, Verdict};
+use lakekey_core::hudi::Extensions;
 use lakekey_core::text::{grouped, printable};
 use serde::Serialize;
 
-use super::ConfigArg;
-use super::data::{self, Files};
+use crate::cli::args::ConfigArg;
+use crate::cli::output::safe_json;
 use crate::error::Error;
-use crate::time;
+use crate::inspect::DataPaths;
+use crate::inspect::keys::{self, KeyEvent, KeySummary};
+use crate::runtime;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -42,13 +42,13 @@ struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    message: Option<&'a str>,
+    message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bad_timestamp: Option<&'static str>,
 }
 
 impl<'a> Line<'a> {
-    /// Gives Hudi's answer even where the policy would hold the record back.
+    /// Gives Hudi's key and path even if lakekey's policy rejects the record.
     fn new(verdict: &'a Verdict<'_>) -> Self {
         match verdict.hudi_answer() {
             Some(Ok(keys)) => Self {
@@ -60,14 +60,15 @@ impl<'a> Line<'a> {
             },
             Some(Err(rejection)) => Self {
                 error: Some(rejection.reason.as_str()),
-                message: Some(&rejection.message),
+                message: Some(rejection.to_string()),
                 bad_timestamp: rejection.bad_timestamp.map(|reason| reason.as_str()),
                 ..Self::default()
             },
             None => Self {
                 error: Some(DropReason::NoRow.as_str()),
                 message: Some(
-                    "a truncate, a logical message or a heartbeat has no row, and is dropped",
+                    "a truncate, a logical message or a heartbeat has no row, and is dropped"
+                        .into(),
                 ),
                 ..Self::default()
             },
@@ -77,7 +78,7 @@ impl<'a> Line<'a> {
 
 /// Why printing ended early.
 enum Stop {
-    /// The reader has gone, as `head` does.
+    /// The reader has closed the pipe, as `head` does.
     ClosedPipe,
     Failed(Error),
 }
@@ -99,102 +100,49 @@ impl From<io::Error> for Stop {
 
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
     let config = args.config.load(extensions)?;
-    let rules = data::table_for_files(&config)?.rules()?;
-    let topic = config.first_topic();
-    let files = Files::new(&args.data, args.schema.as_deref(), topic.as_deref(), &rules)?;
-    for warning in rules.generator().warnings() {
-        tracing::warn!("{warning}");
-    }
-    let mut printer = Printer {
-        enricher: Enricher::new(rules),
-        files,
-        out: BufWriter::new(io::stdout().lock()),
-        records: 0,
-        held_back: BTreeMap::new(),
+    let runtime = runtime::new()?;
+    let paths = DataPaths {
+        files: &args.data,
+        schema: args.schema.as_deref(),
     };
-    let result = args.data.iter().try_for_each(|path| printer.file(path));
-    match result.and(printer.out.flush().map_err(Stop::from)) {
-        Ok(()) => printer.warn(),
+    let mut out = BufWriter::new(io::stdout().lock());
+    let read = keys::read(&config, paths, runtime.handle(), |event| {
+        print_event(&mut out, event).map_err(Stop::from)
+    });
+    let flushed = out.flush().map_err(Stop::from);
+    match read.and_then(|summary| flushed.map(|()| summary)) {
+        Ok(summary) => warn_of_rejections(&summary),
         Err(Stop::ClosedPipe) => {}
         Err(Stop::Failed(error)) => return Err(error),
     }
     Ok(())
 }
 
-struct Printer<'a, W> {
-    enricher: Enricher,
-    files: Files<'a>,
-    out: W,
-    records: u64,
-    /// By reason, how many records `run` would not deliver, and the first of them.
-    held_back: BTreeMap<Reason, (u64, String)>,
+fn print_event(out: &mut impl Write, event: KeyEvent<'_>) -> io::Result<()> {
+    match event {
+        KeyEvent::Warning(warning) => tracing::warn!("{warning}"),
+        KeyEvent::Record(verdict) => {
+            let line = serde_json::to_string(&Line::new(verdict))?;
+            writeln!(out, "{}", safe_json(&line))?;
+        }
+        KeyEvent::InputDrained => out.flush()?,
+    }
+    Ok(())
 }
 
-impl<W: Write> Printer<'_, W> {
-    fn file(&mut self, path: &Path) -> Result<(), Stop> {
-        let mut file = self.files.open(path)?;
-        let mut now_ms = time::now_ms();
-        while let Some(record) = file
-            .next_record()
-            .map_err(|error| data::failure(path, error))?
-        {
-            let origin = self.files.origin(self.records);
-            let verdict = match record.datum {
-                Ok(datum) => (self.enricher).process_datum(record.schema, datum, origin, now_ms),
-                Err(cause) => {
-                    Rejection::new(Reason::DecodeError, format!("{}: {cause}", record.place)).into()
-                }
-            };
-            let line = serde_json::to_string(&Line::new(&verdict)).map_err(io::Error::from)?;
-            writeln!(self.out, "{}", data::safe_json(&line))?;
-            if let Verdict::Reject { rejection, .. } = verdict {
-                self.hold_back(path, record.place, &rejection);
-            }
-            let findings = self.enricher.take_findings();
-            // Later files nearly always have the schema of the first.
-            if self.records == 0 {
-                for finding in findings {
-                    tracing::warn!("{}", printable(&finding.message, 500));
-                }
-            }
-            self.records += 1;
-            if file.is_drained() {
-                self.out.flush()?;
-                now_ms = time::now_ms();
-            }
-        }
-        Ok(())
+/// Errors are easy to miss among many lines, and an unsafe path does not show in its line.
+fn warn_of_rejections(summary: &KeySummary) {
+    if summary.records == 0 {
+        tracing::warn!("the input holds no records");
     }
-
-    fn hold_back(&mut self, path: &Path, place: Place, rejection: &Rejection) {
-        let first = || {
-            let place = format!("{place}: ");
-            let message = rejection
-                .message
-                .strip_prefix(&place)
-                .unwrap_or(&rejection.message);
-            (
-                0,
-                format!("{} {place}{}", data::name(path), printable(message, 500)),
-            )
-        };
-        self.held_back
-            .entry(rejection.reason)
-            .or_insert_with(first)
-            .0 += 1;
-    }
-
-    /// Errors are easy to miss among many lines, and an unsafe path does not show in its line.
-    fn warn(&self) {
-        if self.records == 0 {
-            tracing::warn!("the input holds no records");
-        }
-        for (reason, (count, first)) in &self.held_back {
-            let (count, all) = (grouped(*count), grouped(self.records));
-            tracing::warn!(
-                "{count} of {all} records would be held back as {}, the first at {first}",
-                reason.as_str()
-            );
-        }
+    for (reason, rejected) in &summary.rejected {
+        tracing::warn!(
+            "{} of {} records would be held back as {}, the first at {}: {}",
+            grouped(rejected.count),
+            grouped(summary.records),
+            reason.as_str(),
+            rejected.first_position,
+            printable(&rejected.first_message, 500)
+        );
     }
 }

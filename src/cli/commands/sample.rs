@@ -1,14 +1,16 @@
 //! `lakekey sample`: made-up orders for a test cluster.
 
-use lakekey_core::table::hudi::Extensions;
+use lakekey_core::hudi::Extensions;
 use lakekey_core::text::grouped;
 
-use super::ConfigArg;
-use super::feed::Feed;
-use super::interrupt::Interrupt;
+use crate::cli::args::ConfigArg;
+use crate::cli::output::print;
+use crate::cli::signals::Interrupt;
+use crate::demo::Feed;
 use crate::error::Error;
+use crate::runtime;
 
-/// For a run with no end, which should not fill the broker's disk.
+/// Keeps a run without `--count` from filling the broker's disk.
 const DEFAULT_RATE: f64 = 100.0;
 
 const AFTER_HELP: &str = "\
@@ -42,7 +44,7 @@ pub(crate) struct Args {
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
     let source = args.config.load(extensions)?.source()?;
     let topic = &source.topics[0];
-    let runtime = super::runtime()?;
+    let runtime = runtime::new()?;
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
     let mut feed = Feed::open(
         &source.kafka,
@@ -57,8 +59,9 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
     tracing::info!(topic, seed, "writing sample orders");
     let rate = args.rate.or(args.count.is_none().then_some(DEFAULT_RATE));
     feed.write(args.count.unwrap_or(u64::MAX), rate, || stop.is_set())?;
-    let (sent, faulty) = (grouped(feed.sent), grouped(feed.faulty));
-    super::print(&format!(
+    let sent = grouped(feed.sent);
+    let faulty = grouped(feed.faulty);
+    print(&format!(
         "Wrote {sent} events to {topic}, {faulty} of them faulty.\n"
     ))
 }

@@ -1,10 +1,12 @@
-//! `lakekey sample-registry`: the stand-in schema registry on its own.
+//! `lakekey sample-registry`: the mock schema registry on its own.
 
 use std::net::SocketAddr;
 
-use super::interrupt::Interrupt;
-use crate::cli::sample::Registry;
+use crate::cli::output::print;
+use crate::cli::signals::Interrupt;
+use crate::demo::MockRegistry;
 use crate::error::Error;
+use crate::runtime;
 
 const AFTER_HELP: &str = "\
 It keeps schemas in memory, checks no compatibility and has no authentication.
@@ -22,11 +24,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn execute(args: &Args) -> Result<(), Error> {
-    let runtime = super::runtime()?;
+    let runtime = runtime::new()?;
     let stop = Interrupt::watch(runtime.handle())?;
-    let registry = Registry::start(args.listen, runtime.handle())
+    let registry = MockRegistry::start(args.listen, runtime.handle())
         .map_err(|error| Error::Failed(format!("cannot listen on {}: {error}", args.listen)))?;
-    super::print(&format!("{}\n", registry.url()))?;
+    print(&format!("{}\n", registry.url()))?;
     stop.wait(runtime.handle());
     Ok(())
 }

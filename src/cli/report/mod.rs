@@ -1,4 +1,8 @@
 //! Reports as text for a terminal.
 
 pub(super) mod audit;
+pub(super) mod checklist;
+pub(super) mod dead_letters;
+pub(super) mod demo;
 pub(super) mod layout;
+pub(super) mod run_summary;

@@ -6,17 +6,19 @@ use std::time::Duration;
 
 use rdkafka::ClientContext;
 use rdkafka::bindings as sys;
+use rdkafka::bindings::rd_kafka_consumer_group_state_t as State;
 use rdkafka::client::Client;
 
 use super::handles::{self, Queue};
 
-/// Whether the group exists and has no members. `None` if there is no answer within `wait`.
-pub(in crate::kafka) fn is_group_empty(
+/// Whether the group has no members, or does not exist. `None` if there is no answer within `wait`.
+pub(crate) fn is_group_empty(
     client: &Client<impl ClientContext>,
     group: &str,
     wait: Duration,
 ) -> Option<bool> {
-    let (name, client) = (CString::new(group).ok()?, client.native_ptr());
+    let name = CString::new(group).ok()?;
+    let client = client.native_ptr();
     // SAFETY: the client is live, and the new queue is ours. The request copies the name and the
     // options, and librdkafka aborts if it cannot allocate them.
     let answers = unsafe {
@@ -29,12 +31,23 @@ pub(in crate::kafka) fn is_group_empty(
         sys::rd_kafka_AdminOptions_destroy(options);
         answers
     };
-    let (event, mut count) = (answers.poll(2 * wait)?, 0);
+    let event = answers.poll(2 * wait)?;
+    let mut count = 0;
     // SAFETY: the result and its `count` descriptions live as long as the event.
-    let state = unsafe {
+    let (state, error) = unsafe {
         let result = sys::rd_kafka_event_DescribeConsumerGroups_result(event.ptr()).as_ref()?;
         let descriptions = sys::rd_kafka_DescribeConsumerGroups_result_groups(result, &mut count);
-        sys::rd_kafka_ConsumerGroupDescription_state((count == 1).then(|| *descriptions)?)
+        let group = (count == 1).then(|| *descriptions)?;
+        let error = sys::rd_kafka_ConsumerGroupDescription_error(group).as_ref();
+        let code = error.map(|error| sys::rd_kafka_error_code(error));
+        (sys::rd_kafka_ConsumerGroupDescription_state(group), code)
     };
-    Some(state == sys::rd_kafka_consumer_group_state_t::RD_KAFKA_CONSUMER_GROUP_STATE_EMPTY)
+    match error {
+        Some(sys::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) => Some(true),
+        Some(_) => None,
+        None => Some(matches!(
+            state,
+            State::RD_KAFKA_CONSUMER_GROUP_STATE_EMPTY | State::RD_KAFKA_CONSUMER_GROUP_STATE_DEAD
+        )),
+    }
 }

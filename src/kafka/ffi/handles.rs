@@ -64,7 +64,9 @@ impl Event {
 
     /// The level, facility and text, if this is a log line.
     pub(super) fn log(&self) -> Option<(c_int, Cow<'_, str>, Cow<'_, str>)> {
-        let (mut facility, mut line, mut level) = (std::ptr::null(), std::ptr::null(), 0);
+        let mut facility = std::ptr::null();
+        let mut line = std::ptr::null();
+        let mut level = 0;
         // SAFETY: on success both strings are set, and live as long as the event.
         unsafe {
             (sys::rd_kafka_event_log(self.ptr(), &mut facility, &mut line, &mut level) == 0)

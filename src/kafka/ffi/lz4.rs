@@ -1,4 +1,4 @@
-//! The lz4 that librdkafka is built with. Another would find other matches, and so other sizes.
+//! Calls librdkafka's own copy of lz4, since another implementation would give other sizes.
 
 use std::ffi::{c_char, c_int};
 
@@ -11,13 +11,14 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
-/// How many bytes a block takes in a frame, which stores it as it is if packing gains nothing.
-pub(in crate::kafka) fn lz4_size(block: &[u8]) -> usize {
+/// The size of a block in an lz4 frame, which stores it uncompressed if that is smaller.
+pub(crate) fn lz4_size(block: &[u8]) -> usize {
     let Ok(size) = c_int::try_from(block.len()) else {
         return block.len();
     };
-    let mut packed = Vec::<u8>::with_capacity(block.len());
-    let (source, target) = (block.as_ptr().cast(), packed.as_mut_ptr().cast());
+    let mut compressed = Vec::<u8>::with_capacity(block.len());
+    let source = block.as_ptr().cast();
+    let target = compressed.as_mut_ptr().cast();
     // SAFETY: both buffers hold `size` bytes, and the target is only written.
     match unsafe { LZ4_compress_default(source, target, size, size) } {
         ..=0 => block.len(),

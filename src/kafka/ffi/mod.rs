@@ -3,24 +3,24 @@
 //! The safe wrapper has no batch read and no topic ids, panics on a header name that is not UTF-8,
 //! cannot remove a header, and waits out its whole timeout for delivery reports.
 
+mod buffered;
 mod consumer;
-mod fetch_limit;
 mod group;
 mod handles;
 mod lz4;
-mod parked;
+mod message;
 mod producer;
 mod record;
 mod token;
 mod topic_id;
 
-pub(super) use consumer::BatchConsumer;
-pub(super) use fetch_limit::{set_fetch_limit, set_queue_limit};
+pub(crate) use buffered::BufferedRecord;
+pub(super) use consumer::QueueConsumer;
 pub(super) use group::is_group_empty;
 pub(super) use lz4::lz4_size;
-pub(crate) use parked::ParkedRecord;
-pub(super) use producer::{ProducerEvent, Report, TokenProducer};
-pub(super) use record::Header;
+pub(super) use message::{Message, PartitionKey};
+pub(super) use producer::{FailureReport, ProducerEvent, TokenProducer};
 pub(crate) use record::Record;
-pub(super) use token::{Client, Owner, Subscribers, Token};
+pub(super) use record::{Header, RecordContents};
+pub(super) use token::{Client, NativeClient, Token, TokenSubscribers};
 pub(super) use topic_id::topic_id;

@@ -1,4 +1,4 @@
-//! A producer that sends through topic handles and takes its own events.
+//! A producer that sends through topic handles and polls its event queue directly.
 
 use std::borrow::Cow;
 use std::ffi::CString;
@@ -12,9 +12,9 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{BaseProducer, Producer as _, ProducerContext};
 
+use super::buffered::BufferedRecord;
 use super::handles::{self, Event, Queue};
-use super::parked::ParkedRecord;
-use super::record::{Headers, Record};
+use super::record::{Header, Headers, Record};
 use super::token::Client;
 
 struct Topic(NonNull<sys::rd_kafka_topic_t>);
@@ -29,18 +29,23 @@ impl Drop for Topic {
     }
 }
 
-/// What librdkafka has to tell.
-pub(in crate::kafka) enum ProducerEvent<'a> {
-    Delivered { token: usize },
-    Failed { token: usize, report: Report<'a> },
+/// An event from the producer's queue.
+pub(crate) enum ProducerEvent<'a> {
+    Delivered {
+        token: usize,
+    },
+    Failed {
+        token: usize,
+        report: FailureReport<'a>,
+    },
     Error(Code, &'a str),
     Log(RDKafkaLogLevel, &'a str, &'a str),
 }
 
 /// A failed delivery report.
-pub(in crate::kafka) struct Report<'a> {
+pub(crate) struct FailureReport<'a> {
     pub code: Code,
-    /// The broker's own words, if any.
+    /// The broker's error message, if any.
     pub detail: Cow<'a, str>,
     pub topic: Cow<'a, str>,
     pub partition: i32,
@@ -50,7 +55,7 @@ pub(in crate::kafka) struct Report<'a> {
 }
 
 /// Fields drop in order, and the client must go last.
-pub(in crate::kafka) struct TokenProducer<C: ProducerContext> {
+pub(crate) struct TokenProducer<C: ProducerContext> {
     topics: Vec<Topic>,
     events: Queue,
     client: Arc<Client<BaseProducer<C>>>,
@@ -102,18 +107,31 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
         for (name, value) in record.added_headers.iter().flatten() {
             headers.add(name.to_bytes(), value);
         }
-        (self.enqueue(topic, record, headers, token)).map_err(|(code, _)| code)
+        self.enqueue(topic, record, headers, token)
+            .map_err(|(code, _)| code)
+    }
+
+    /// Sends the record with `headers` in place of its own.
+    pub fn send_with(
+        &self,
+        topic: usize,
+        record: &OutputRecord<'_>,
+        headers: &[Header<'_>],
+        token: usize,
+    ) -> Result<(), Code> {
+        self.enqueue(topic, record, Headers::of(headers), token)
+            .map_err(|(code, _)| code)
     }
 
     #[inline]
-    pub fn send_parked(
+    pub fn send_buffered(
         &self,
         (topic, partition): (usize, u32),
-        record: &mut ParkedRecord,
-        space: &[u8],
+        record: &mut BufferedRecord,
+        buffer: &[u8],
         token: usize,
     ) -> Result<(), Code> {
-        record.offer(partition, space, |record, headers| {
+        record.try_send(partition, buffer, |record, headers| {
             self.enqueue(topic, record, headers, token)
         })
     }
@@ -128,7 +146,8 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> TokenProducer<C> {
     ) -> Result<(), (Code, Headers)> {
         let parts =
             |bytes: Option<&[u8]>| bytes.map_or((ptr::null(), 0), |b| (b.as_ptr(), b.len()));
-        let (key, value) = (parts(record.key), parts(record.value));
+        let key = parts(record.key);
+        let value = parts(record.value);
         // SAFETY: each tag is followed by the C types that rdkafka.h gives for it. Key and value
         // are copied, and the token is never read as a pointer.
         let outcome = unsafe {
@@ -207,7 +226,7 @@ fn reports(event: &Event, take: &mut impl FnMut(ProducerEvent<'_>)) {
             code => {
                 // SAFETY: a produced message holds its topic and its error text.
                 let report = unsafe {
-                    Report {
+                    FailureReport {
                         code,
                         detail: handles::text(sys::rd_kafka_message_produce_errstr(message)),
                         topic: handles::text(sys::rd_kafka_topic_name(message.rkt)),

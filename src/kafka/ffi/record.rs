@@ -11,12 +11,14 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::types::RDKafkaRespErr;
 
 use super::handles;
-use crate::kafka::client::InputRecord;
+use crate::kafka::types::InputRecord;
 
 /// A record that a consumer still owns.
 #[derive(Clone, Copy)]
 pub(crate) struct Record<'a> {
     message: &'a sys::rd_kafka_message_t,
+    /// Holds the key and the value. It is `message`, unless they were replaced.
+    body: &'a sys::rd_kafka_message_t,
     /// Null if there are none, or if they are unreadable.
     headers: *const sys::rd_kafka_headers_t,
     has_unreadable_headers: bool,
@@ -28,26 +30,34 @@ impl<'a> Record<'a> {
     pub(super) unsafe fn new(message: *const sys::rd_kafka_message_t) -> Self {
         let mut headers = ptr::null_mut();
         // SAFETY: the caller's promise. The message keeps the parsed headers.
-        let (parsed, message) = unsafe {
-            (
-                sys::rd_kafka_message_headers(message, &mut headers),
-                &*message,
-            )
-        };
+        let parsed = unsafe { sys::rd_kafka_message_headers(message, &mut headers) };
+        // SAFETY: the caller's promise.
+        let message = unsafe { &*message };
         let has_unreadable_headers = !matches!(
             parsed,
             RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR | RDKafkaRespErr::RD_KAFKA_RESP_ERR__NOENT
         );
         Self {
             message,
+            body: message,
             headers,
             has_unreadable_headers,
         }
     }
 
-    pub(in crate::kafka) fn of(message: &'a BorrowedMessage<'_>) -> Self {
+    pub(crate) fn of(message: &'a BorrowedMessage<'_>) -> Self {
         // SAFETY: the borrow keeps the message live.
         unsafe { Self::new(message.ptr()) }
+    }
+
+    /// Replaces the key, the value and the headers, and keeps the offset and the timestamp.
+    pub(crate) fn with_contents(self, contents: &'a RecordContents) -> Self {
+        Self {
+            message: self.message,
+            body: &contents.body,
+            headers: contents.headers.ptr(),
+            has_unreadable_headers: false,
+        }
     }
 
     pub(crate) fn topic(&self) -> Cow<'a, str> {
@@ -59,7 +69,7 @@ impl<'a> Record<'a> {
         self.message.partition
     }
 
-    /// Where it lies. `topic` is its topic's name, which the caller has at less cost.
+    /// The record's position. The caller passes the topic's name, which is slower to get here.
     pub(crate) fn origin<'t>(&self, topic: &'t str) -> Origin<'t> {
         Origin {
             topic,
@@ -70,23 +80,23 @@ impl<'a> Record<'a> {
 
     pub(crate) fn key(&self) -> Option<&'a [u8]> {
         // SAFETY: the message holds these bytes.
-        unsafe { bytes(self.message.key, self.message.key_len) }
+        unsafe { bytes(self.body.key, self.body.key_len) }
     }
 
     /// `None` for a tombstone, which differs from an empty value.
     pub(crate) fn value(&self) -> Option<&'a [u8]> {
         // SAFETY: the message holds these bytes.
-        unsafe { bytes(self.message.payload, self.message.len) }
+        unsafe { bytes(self.body.payload, self.body.len) }
     }
 
     /// The names and values of its headers, in order.
-    pub(in crate::kafka) fn all_headers(&self) -> impl Iterator<Item = Header<'a>> {
+    pub(crate) fn all_headers(&self) -> impl Iterator<Item = Header<'a>> {
         // SAFETY: the message holds the headers.
         unsafe { entries(self.headers) }
     }
 
     pub(crate) fn timestamp_ms(&self) -> Option<i64> {
-        // SAFETY: the message is live, and the type may be left unasked.
+        // SAFETY: the message is live, and the pointer for the timestamp's type may be null.
         let timestamp = unsafe { sys::rd_kafka_message_timestamp(self.message, ptr::null_mut()) };
         (timestamp >= 0).then_some(timestamp)
     }
@@ -117,7 +127,8 @@ impl enrich::Headers for Record<'_> {
         if self.headers.is_null() {
             return None;
         }
-        let (mut value, mut size) = (ptr::null(), 0);
+        let mut value = ptr::null();
+        let mut size = 0;
         // SAFETY: the message holds the headers. If none matches, `value` stays null.
         unsafe {
             sys::rd_kafka_header_get_last(self.headers, name.as_ptr(), &mut value, &mut size);
@@ -134,7 +145,7 @@ pub(super) unsafe fn bytes<'a>(start: *const c_void, length: usize) -> Option<&'
 }
 
 /// A name and a value.
-pub(in crate::kafka) type Header<'a> = (&'a [u8], Option<&'a [u8]>);
+pub(crate) type Header<'a> = (&'a [u8], Option<&'a [u8]>);
 
 /// # Safety
 /// `list` is null, or is live and unchanged for `'a`.
@@ -142,7 +153,9 @@ unsafe fn entries<'a>(list: *const sys::rd_kafka_headers_t) -> impl Iterator<Ite
     // SAFETY: the caller's promise.
     let count = (!list.is_null()).then(|| unsafe { sys::rd_kafka_header_cnt(list) });
     (0..count.unwrap_or(0)).map(move |index| {
-        let (mut name, mut value, mut size) = (c"".as_ptr(), ptr::null(), 0);
+        let mut name = c"".as_ptr();
+        let mut value = ptr::null();
+        let mut size = 0;
         // SAFETY: the list holds both strings, and ends the name with a NUL.
         unsafe {
             sys::rd_kafka_header_get_all(list, index, &mut name, &mut value, &mut size);
@@ -151,7 +164,41 @@ unsafe fn entries<'a>(list: *const sys::rd_kafka_headers_t) -> impl Iterator<Ite
     })
 }
 
-/// The headers of a record to be sent.
+/// A key, a value and headers that no consumer owns.
+pub(crate) struct RecordContents {
+    /// Points into `_bytes`. It is never given to librdkafka.
+    body: sys::rd_kafka_message_t,
+    _bytes: [Option<Vec<u8>>; 2],
+    headers: Headers,
+}
+
+impl RecordContents {
+    pub fn new(key: Option<&[u8]>, value: Option<&[u8]>, headers: &[Header<'_>]) -> Self {
+        let bytes = [key, value].map(|bytes| bytes.map(Vec::from));
+        let [key, value] = bytes.each_ref().map(|bytes| match bytes {
+            Some(bytes) => (bytes.as_ptr().cast_mut().cast(), bytes.len()),
+            None => (ptr::null_mut(), 0),
+        });
+        let body = sys::rd_kafka_message_t {
+            err: RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR,
+            rkt: ptr::null_mut(),
+            partition: 0,
+            payload: value.0,
+            len: value.1,
+            key: key.0,
+            key_len: key.1,
+            offset: 0,
+            _private: ptr::null_mut(),
+        };
+        Self {
+            body,
+            _bytes: bytes,
+            headers: Headers::of(headers),
+        }
+    }
+}
+
+/// A list of headers that we own.
 pub(super) struct Headers(NonNull<sys::rd_kafka_headers_t>);
 
 impl Headers {
@@ -160,11 +207,32 @@ impl Headers {
         Self::own(unsafe { sys::rd_kafka_headers_new(2) })
     }
 
+    pub(super) fn of(headers: &[Header<'_>]) -> Self {
+        let mut list = Self::new();
+        for (name, value) in headers {
+            match value {
+                Some(value) => list.add(name, value),
+                // SAFETY: the list is ours, the name is copied, and a value may be null.
+                None => unsafe {
+                    let length = name.len() as isize;
+                    sys::rd_kafka_header_add(
+                        list.ptr(),
+                        name.as_ptr().cast(),
+                        length,
+                        ptr::null(),
+                        0,
+                    );
+                },
+            }
+        }
+        list
+    }
+
     fn own(list: *mut sys::rd_kafka_headers_t) -> Self {
         Self(NonNull::new(list).expect("librdkafka aborts when it is out of memory"))
     }
 
-    /// Those of `source` if it has any, in order and untouched, except for the ones in `without`.
+    /// Copies the headers of `source` in order, except those in `without`. `None` if it has none.
     #[inline]
     pub(super) fn inherit(source: &Record<'_>, without: &[impl AsRef<CStr>]) -> Option<Self> {
         // SAFETY: the record holds the inherited list, and the new one is ours.

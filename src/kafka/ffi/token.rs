@@ -3,9 +3,10 @@
 use std::ffi::CString;
 use std::ops::Deref;
 use std::ptr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use parking_lot::{Mutex, MutexGuard};
 use rdkafka::ClientContext;
 use rdkafka::admin::AdminClient;
 use rdkafka::bindings as sys;
@@ -13,65 +14,65 @@ use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext};
 use rdkafka::producer::{BaseProducer, Producer as _, ProducerContext};
 
 /// It is a secret, so it has no `Debug`.
-pub(in crate::kafka) struct Token {
+pub(crate) struct Token {
     pub value: String,
     pub expires_at: SystemTime,
 }
 
 /// A client's handle. It is on a list only while its client is live.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::kafka) struct Handle(*mut sys::rd_kafka_t);
+pub(crate) struct Handle(*mut sys::rd_kafka_t);
 
 // SAFETY: librdkafka's handles may be used from any thread.
 unsafe impl Send for Handle {}
 
-/// What owns a client, from its creation to its drop.
-pub(in crate::kafka) trait Owner {
+/// A wrapper that owns a librdkafka client for the client's whole life.
+pub(crate) trait NativeClient {
     fn handle(&self) -> Handle;
 }
 
-impl<C: ConsumerContext> Owner for BaseConsumer<C> {
+impl<C: ConsumerContext> NativeClient for BaseConsumer<C> {
     fn handle(&self) -> Handle {
         Handle(self.client().native_ptr())
     }
 }
 
-impl<C: ProducerContext> Owner for BaseProducer<C> {
+impl<C: ProducerContext> NativeClient for BaseProducer<C> {
     fn handle(&self) -> Handle {
         Handle(self.client().native_ptr())
     }
 }
 
-impl<C: ClientContext> Owner for AdminClient<C> {
+impl<C: ClientContext> NativeClient for AdminClient<C> {
     fn handle(&self) -> Handle {
         Handle(self.inner().native_ptr())
     }
 }
 
 #[derive(Default)]
-pub(in crate::kafka) struct Subscribers(Mutex<List>);
+pub(crate) struct TokenSubscribers(Mutex<SubscriberList>);
 
 #[derive(Default)]
-struct List {
+struct SubscriberList {
     handles: Vec<Handle>,
     token: Option<Token>,
 }
 
-impl Subscribers {
+impl TokenSubscribers {
     /// Gives the token to every client, and to those that come later.
     pub fn publish(&self, token: Token) {
         let mut list = self.list();
         list.token = Some(token);
-        list.give_from(0);
+        list.set_token_from(0);
     }
 
-    fn list(&self) -> MutexGuard<'_, List> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn list(&self) -> MutexGuard<'_, SubscriberList> {
+        self.0.lock()
     }
 }
 
-impl List {
-    fn give_from(&self, first: usize) {
+impl SubscriberList {
+    fn set_token_from(&self, first: usize) {
         let Some(token) = &self.token else {
             return;
         };
@@ -99,34 +100,34 @@ impl List {
     }
 }
 
-/// A client, which gets tokens for as long as it lives if it has a source of them.
-pub(in crate::kafka) struct Client<T: Owner> {
-    owner: T,
-    source: Option<Arc<Subscribers>>,
+/// A client that receives tokens for as long as it lives, if it has a token source.
+pub(crate) struct Client<T: NativeClient> {
+    client: T,
+    source: Option<Arc<TokenSubscribers>>,
 }
 
-impl<T: Owner> Client<T> {
-    pub fn new(owner: T, source: Option<Arc<Subscribers>>) -> Self {
+impl<T: NativeClient> Client<T> {
+    pub fn new(client: T, source: Option<Arc<TokenSubscribers>>) -> Self {
         if let Some(mut list) = source.as_ref().map(|source| source.list()) {
-            list.handles.push(owner.handle());
-            list.give_from(list.handles.len() - 1);
+            list.handles.push(client.handle());
+            list.set_token_from(list.handles.len() - 1);
         }
-        Self { owner, source }
+        Self { client, source }
     }
 }
 
-impl<T: Owner> Deref for Client<T> {
+impl<T: NativeClient> Deref for Client<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.owner
+        &self.client
     }
 }
 
-impl<T: Owner> Drop for Client<T> {
+impl<T: NativeClient> Drop for Client<T> {
     fn drop(&mut self) {
         if let Some(source) = &self.source {
-            let own = self.owner.handle();
+            let own = self.client.handle();
             source.list().handles.retain(|handle| *handle != own);
         }
     }

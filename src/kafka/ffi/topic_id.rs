@@ -11,7 +11,7 @@ use rdkafka::client::Client;
 use super::handles::{self, Queue};
 
 /// `None` if there is no answer within `wait`, no such topic, or a broker too old to give ids.
-pub(in crate::kafka) fn topic_id(
+pub(crate) fn topic_id(
     client: &Client<impl ClientContext>,
     broker: i32,
     topic: &str,
@@ -34,7 +34,7 @@ pub(in crate::kafka) fn topic_id(
         sys::rd_kafka_TopicCollection_destroy(names);
         answers
     };
-    // A request that times out is answered too.
+    // librdkafka answers a request that times out too, so this wait is only a backstop.
     let event = answers.poll(2 * wait)?;
     let mut count = 0;
     // SAFETY: the result, its `count` descriptions and their ids live as long as the event.

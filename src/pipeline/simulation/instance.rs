@@ -1,73 +1,36 @@
-//! One process: real workers, with the model standing in for the monitor and the resolver.
+//! One process: real workers, with a model of the monitor and of the resolver.
 
 use std::ops::ControlFlow;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use lakekey_core::avro::Schema;
-use lakekey_core::enrich::{Lookup, Named, Reason, Rejection, Schemas};
-use lakekey_core::framing::SchemaRef;
+use lakekey_core::enrich::{Reason, Rejection};
 
-use super::consumer::Consumer;
-use super::group::Standing;
-use super::log::{INPUT, SCHEMA};
-use super::producer::Producer;
-use super::transactions::{Client, TRANSACTION_TIMEOUT};
-use super::world::{Shared, trace};
+use super::clients::consumer::Consumer;
+use super::clients::producer::Producer;
+use super::clients::registry::MockRegistry;
+use super::model::group::{Membership, SESSION_TIMEOUT};
+use super::model::input::INPUT;
+use super::model::output::{DEAD_LETTERS, LIMIT, OUTPUT, OUTPUT_PARTITIONS};
+use super::model::transactions::{TRANSACTION_TIMEOUT, TransactionClient, TransactionalId};
+use super::model::world::{SharedWorld, World, trace};
 use crate::config::{Guarantee, PipelineConfig};
 use crate::error::Error;
-use crate::kafka::{KafkaError, Offsets, Rebalance, SizeLimit};
-use crate::pipeline::assemble::{self, Clients, Directories};
-use crate::pipeline::dispatch::SchemaCache;
-use crate::pipeline::input::{EndOffsets, TopicIds};
-use crate::pipeline::topics::Topics;
-use crate::pipeline::worker::{Phase, Worker};
-use crate::pipeline::{Mode, Pipeline};
+use crate::kafka::{KafkaError, Offsets, Rebalance};
+use crate::pipeline::mode::Mode;
+use crate::pipeline::process::Pipeline;
+use crate::pipeline::process::assemble::{self, Clients};
+use crate::pipeline::process::worker_context::WorkerContext;
+use crate::pipeline::topics::{Resolution, TopicDirectory};
+use crate::pipeline::worker::carryover::Carryover;
+use crate::pipeline::worker::event_loop::{Phase, Worker};
+use crate::pipeline::worker::input::{EndOffsets, Unread};
 use crate::time::Backoff;
 
-pub const DEAD_LETTERS: &str = "dlq";
-pub const OUTPUT: &str = "out";
-const OUTPUT_PARTITIONS: u32 = 2;
-pub const LIMIT: SizeLimit = SizeLimit {
-    max_message_bytes: 100_000,
-    is_uncompressed: false,
-};
 /// How many turns a worker may take to act once its time is up.
 const GRACE_TURNS: u32 = 10;
 
-/// The enricher asks only for the schemas that it has not met.
-struct Registry(Shared);
-
-impl Schemas for Registry {
-    fn lookup(&self, _: Named<'_>) -> Lookup<Arc<Schema>> {
-        static PARSED: LazyLock<Arc<Schema>> =
-            LazyLock::new(|| Schema::parse(SCHEMA, &[]).unwrap().into());
-        if self.outage().is_none() {
-            return Lookup::Ready(PARSED.clone());
-        }
-        self.0.borrow_mut().time += Duration::from_millis(50);
-        Lookup::Pending
-    }
-
-    fn newest(&self, _: &str, _: SchemaRef) -> Option<Arc<Schema>> {
-        unreachable!("the simulation reads with the writer's schema")
-    }
-}
-
-impl SchemaCache for Registry {
-    fn outage(&self) -> Option<String> {
-        let world = self.0.borrow();
-        (world.time < world.registry_down_until).then(|| "the registry is down".into())
-    }
-
-    fn has_doubts(&self) -> bool {
-        false
-    }
-
-    fn foresee(&self, _: Named<'_>) {}
-}
-
-struct Thread {
+struct WorkerThread {
     worker: Worker<Producer>,
     member: usize,
     /// When the worker could first see the revocation that it has yet to answer.
@@ -75,71 +38,92 @@ struct Thread {
     late_turns: u32,
 }
 
+impl WorkerThread {
+    fn start(
+        shared: &SharedWorld,
+        pipeline: &Pipeline,
+        context: &WorkerContext,
+        (name, index): TransactionalId,
+    ) -> Self {
+        let mut world = shared.borrow_mut();
+        let member = world.group.add(&pipeline.metrics);
+        let seed = world.random.u64(..);
+        trace!(
+            world,
+            "instance {name} starts member {member} to {:?}", pipeline.mode
+        );
+        drop(world);
+        let is_transactional = pipeline.config.output.guarantee == Guarantee::ExactlyOnce;
+        let transactions = is_transactional.then(|| TransactionClient::new((name, index)));
+        let clients = Clients {
+            consumer: Consumer::new(shared, member),
+            producer: Producer::new(shared, transactions),
+            transaction_timeout: TRANSACTION_TIMEOUT,
+            safe_session: SESSION_TIMEOUT - Duration::from_millis(300),
+            schemas: Box::new(MockRegistry(shared.clone())),
+            clock: Box::new(shared.clone()),
+            backoff: Backoff::with_seed(seed),
+            share: None,
+        };
+        Self {
+            worker: assemble::worker(pipeline, index, context.clone(), clients),
+            member,
+            revoked_at: None,
+            late_turns: 0,
+        }
+    }
+}
+
+/// What the checks at start would find in the model.
+fn worker_context(world: &World, pipeline: &Pipeline) -> WorkerContext {
+    let input = &world.input;
+    let mut unread = Unread::default();
+    if world.group.offsets.is_empty() {
+        unread.fresh.extend(input.partitions());
+    }
+    let is_bounded = pipeline.mode == Mode::UntilEnd;
+    let context = WorkerContext {
+        topics: Arc::new(TopicDirectory::new(Duration::ZERO, &pipeline.metrics)),
+        topic_ids: Arc::default(),
+        lags: Arc::default(),
+        keyed_schemas: None,
+        findings: Arc::default(),
+        superseded: Arc::default(),
+        carryover: Carryover {
+            unread: Arc::new(unread),
+            ..Carryover::default()
+        },
+        end_offsets: is_bounded.then(|| Arc::new(EndOffsets::new(input.starts(), input.ends()))),
+    };
+    context.topic_ids.confirm(INPUT, &input.id()).unwrap();
+    context.carryover.pause.set(world.replay.pause);
+    context
+}
+
 pub struct Instance {
-    world: Shared,
+    world: SharedWorld,
     pub pipeline: Arc<Pipeline>,
-    directories: Directories,
-    threads: Vec<Thread>,
+    context: WorkerContext,
+    threads: Vec<WorkerThread>,
     outcome: Result<(), Error>,
-    /// The end of a bounded run.
+    /// The offsets at which a bounded run ends.
     pub ends: Offsets,
     pub frozen_until: Duration,
 }
 
 impl Instance {
-    pub fn start(shared: &Shared, name: usize, config: PipelineConfig, mode: Mode) -> Self {
+    pub fn start(shared: &SharedWorld, name: usize, config: PipelineConfig, mode: Mode) -> Self {
         let pipeline = Pipeline::new(config, mode).unwrap();
         let world = shared.borrow();
-        let bounds = |p| (Clone::clone(&p), world.input.log(&p));
-        let logs: Vec<_> = world.input.partitions().map(bounds).collect();
-        let starts = logs.iter().map(|(p, log)| (p.clone(), log.start)).collect();
-        let ends: Offsets = logs.iter().map(|(p, log)| (p.clone(), log.end())).collect();
-        let directories = Directories {
-            topics: Arc::new(Topics::new(Duration::ZERO, &pipeline.metrics)),
-            topic_ids: Arc::new(TopicIds::new("model".into(), "group".into())),
-            lags: Arc::default(),
-            keyed_schemas: None,
-            findings: Arc::default(),
-            superseded: Arc::default(),
-            end_offsets: (mode == Mode::UntilEnd)
-                .then(|| Arc::new(EndOffsets::new(starts, ends.clone()))),
-        };
-        directories
-            .topic_ids
-            .confirm(INPUT, &world.input.id())
-            .unwrap();
+        let ends = world.input.ends();
+        let context = worker_context(&world, &pipeline);
         drop(world);
-        let thread = |index| {
-            let member = shared.borrow_mut().group.add(&pipeline.metrics);
-            let is_transactional = pipeline.config.output.guarantee == Guarantee::ExactlyOnce;
-            let seed = shared.borrow_mut().random.u64(..);
-            let clients = Clients {
-                consumer: Consumer::new(shared, member),
-                producer: Producer::new(
-                    shared,
-                    is_transactional.then(|| Client::new((name, index))),
-                ),
-                transaction_timeout: TRANSACTION_TIMEOUT,
-                schemas: Box::new(Registry(shared.clone())),
-                clock: Box::new(shared.clone()),
-                backoff: Backoff::with_seed(seed),
-                share: None,
-            };
-            let mut world = shared.borrow_mut();
-            trace!(world, "instance {name} starts member {member} to {mode:?}");
-            drop(world);
-            Thread {
-                worker: assemble::worker(&pipeline, index, directories.clone(), clients),
-                member,
-                revoked_at: None,
-                late_turns: 0,
-            }
-        };
+        let thread = |index| WorkerThread::start(shared, &pipeline, &context, (name, index));
         Self {
             threads: (0..pipeline.config.workers).map(thread).collect(),
             world: shared.clone(),
             pipeline,
-            directories,
+            context,
             outcome: Ok(()),
             ends,
             frozen_until: Duration::ZERO,
@@ -177,33 +161,40 @@ impl Instance {
         if world.are_brokers_down() || self.pipeline.stop.is_requested() {
             return;
         }
-        (world.deleted_topics.iter()).for_each(|topic| self.directories.topics.invalidate(topic));
-        if let Some(end_offsets) = &self.directories.end_offsets {
-            let end = |p| (Clone::clone(&p), world.input.log(&p).end());
-            end_offsets.observe(&world.input.partitions().map(end).collect());
+        self.context.carryover.pause.set(world.replay.pause);
+        world
+            .deleted_topics
+            .iter()
+            .for_each(|topic| self.context.topics.invalidate(topic));
+        if let Some(end_offsets) = &self.context.end_offsets {
+            end_offsets.observe(&world.input.ends());
         }
-        let identity = self.directories.topic_ids.confirm(INPUT, &world.input.id());
+        let identity = self.context.topic_ids.confirm(INPUT, &world.input.id());
         drop(world);
         identity.unwrap_or_else(|error| self.fail(error));
     }
 
     fn resolve(&self) {
-        let (world, topics) = (self.world.borrow(), &self.directories.topics);
+        let world = self.world.borrow();
+        let topics = &self.context.topics;
         for topic in topics.wanted_limits() {
-            let is_told = world.tells_limits && !world.are_brokers_down();
+            let is_told = world.shows_limits && !world.are_brokers_down();
             topics.set_limit(&topic, is_told.then_some(LIMIT), world.now().instant);
         }
         let Some(topic) = topics.wanted(Duration::ZERO).into_iter().next() else {
             return;
         };
         let answer = match (world.deleted_topics.contains(&topic), &*topic) {
-            _ if world.are_brokers_down() => Err(KafkaError::transient("the brokers are down")),
-            (false, _) => Ok(Ok(OUTPUT_PARTITIONS)),
-            (true, OUTPUT | DEAD_LETTERS) => Err(KafkaError::transient("it no longer exists")),
-            (true, _) => Ok(Err(Rejection::new(
-                Reason::MissingTopic,
-                "it does not exist",
-            ))),
+            _ if world.are_brokers_down() => {
+                Resolution::Failed(KafkaError::transient("the brokers are down"))
+            }
+            (false, _) => Resolution::Ready(OUTPUT_PARTITIONS),
+            (true, OUTPUT | DEAD_LETTERS) => {
+                Resolution::Failed(KafkaError::transient("it no longer exists"))
+            }
+            (true, _) => {
+                Resolution::Rejected(Rejection::new(Reason::MissingTopic, "it does not exist"))
+            }
         };
         topics.resolve(&topic, answer, world.now().instant);
     }
@@ -211,7 +202,8 @@ impl Instance {
     fn turn(&mut self, index: usize) {
         self.check_promptness(index);
         let thread = &mut self.threads[index];
-        let (member, before) = (thread.member, phase_name(thread.worker.phase()));
+        let member = thread.member;
+        let before = phase_name(thread.worker.phase());
         let flow = thread.worker.turn();
         let after = phase_name(thread.worker.phase());
         let mut world = self.world.borrow_mut();
@@ -224,21 +216,23 @@ impl Instance {
         trace!(world, "member {member} ends with {outcome:?}");
         let state = &mut world.group.members[member];
         state.is_subscribed = false;
-        let (standing, owned) = (state.standing, std::mem::take(&mut state.owned));
-        if outcome.is_ok() && standing == Standing::Member {
+        let membership = state.membership;
+        let owned = std::mem::take(&mut state.owned);
+        if outcome.is_ok() && membership == Membership::Member {
             owned
                 .iter()
                 .for_each(|p| world.oracle.stopped_cleanly(member, p));
         }
-        world.group.set_standing(member, Standing::Outside);
+        world.group.set_membership(member, Membership::Outside);
         drop(world);
         self.threads.remove(index);
         outcome.unwrap_or_else(|error| self.fail(error));
     }
 
-    /// Whatever it waits for, a worker answers a rebalance and obeys a stop in time.
+    /// Checks that a worker answers a rebalance and obeys a stop in time, whatever it waits for.
     fn check_promptness(&mut self, index: usize) {
-        let (world, thread) = (&mut *self.world.borrow_mut(), &mut self.threads[index]);
+        let world = &mut *self.world.borrow_mut();
+        let thread = &mut self.threads[index];
         let next = world.group.members[thread.member].rebalances.front();
         if !matches!(next, Some(Rebalance::Revoke(_))) {
             thread.revoked_at = None;
@@ -253,7 +247,11 @@ impl Instance {
             .is_some_and(|at| world.time > at + limit + slack)
         {
             "a rebalance is not answered"
-        } else if (self.pipeline.stop.deadline()).is_some_and(|at| world.now().instant > at + slack)
+        } else if self
+            .pipeline
+            .stop
+            .deadline()
+            .is_some_and(|at| world.now().instant > at + slack)
         {
             "a stop is not obeyed"
         } else {
@@ -262,11 +260,13 @@ impl Instance {
         };
         thread.late_turns += 1;
         if thread.late_turns > GRACE_TURNS {
-            (world.oracle).fail(format!("stall: {overdue} by member {}", thread.member));
+            world
+                .oracle
+                .fail(format!("stall: {overdue} by member {}", thread.member));
         }
     }
 
-    /// Its members stay in the group until their sessions end.
+    /// Ends the process at once. Its members stay in the group until their sessions time out.
     pub fn kill(self) {
         let mut world = self.world.borrow_mut();
         for member in self.members() {

@@ -1,60 +1,39 @@
-//! One run: a storm, a calm and a stop, with a supervisor that restarts instances and an operator
-//! who does what an error message says.
+//! One run: a storm of faults, a calm and a stop, with a supervisor that restarts instances and an
+//! operator who does what an error message says.
 
 use std::path::Path;
 use std::time::Duration;
 
-use super::faults::Fault;
-use super::group::SESSION_TIMEOUT;
-use super::instance::{DEAD_LETTERS, Instance, OUTPUT};
-use super::log::{INPUT, TENANTS};
-use super::world::{Shared, World, trace};
+use lakekey_core::enrich::Rules;
+
+use super::instance::Instance;
+use super::model::faults::Fault;
+use super::model::group::SESSION_TIMEOUT;
+use super::model::input::{INPUT, TENANTS};
+use super::model::output::{DEAD_LETTERS, OUTPUT};
+use super::model::world::{SharedWorld, trace};
 use crate::config::{ConfigFile, Guarantee, OnLostOffsets, PipelineConfig};
 use crate::error::Error;
-use crate::kafka::Commit;
-use crate::pipeline::Mode;
+use crate::pipeline::mode::Mode;
 
 const STORM_STEPS: u32 = 1500;
 /// Many times what the slowest seed needs to catch up.
 const CALM_STEPS: u32 = 50_000;
 
 pub struct Scenario {
-    world: Shared,
+    world: SharedWorld,
     config: PipelineConfig,
+    rules: Rules,
     output_topics: Vec<String>,
-    /// An instance keeps its place, and so its transactional ids, over restarts.
+    /// A restarted instance keeps its index, and with it its transactional ids.
     instances: Vec<Option<Instance>>,
     is_calm: bool,
 }
 
 impl Scenario {
-    pub fn new(shared: &Shared) -> Self {
+    pub fn new(shared: &SharedWorld) -> Self {
         let world = &mut *shared.borrow_mut();
-        let random = &mut world.random;
-        let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
-        let topic = pick(&[OUTPUT, "out.{partition_path}"]);
-        let text = format!(
-            r#"
-            workers = {}
-            kafka."bootstrap.servers" = "model"
-            registry.url = "http://model"
-            input = {{ topics = ["{INPUT}"], group = "group", on_lost_offsets = "{}" }}
-            dead_letter.topic = "{DEAD_LETTERS}"
-            [output]
-            topic = "{topic}"
-            guarantee = "{}"
-            commit_interval = "{}"
-            drain_timeout = "20s"
-            [hudi]
-            version = "1.1.1"
-            options."hoodie.datasource.write.recordkey.field" = "id"
-            options."hoodie.datasource.write.partitionpath.field" = "tenant"
-            "#,
-            pick(&["1", "1", "2"]),
-            pick(&["fail", "continue"]),
-            pick(&["at-least-once", "exactly-once"]),
-            pick(&["100ms", "1s"]),
-        );
+        let text = random_config(&mut world.random);
         let config = ConfigFile::parse(&text, Path::new(""))
             .unwrap()
             .pipeline()
@@ -65,10 +44,12 @@ impl Scenario {
         if world.one_in(2) {
             world.reset_offsets();
         }
+        let topic = &config.output.topic;
         let mut output_topics = vec![DEAD_LETTERS.into()];
         output_topics.extend(TENANTS.map(|tenant| topic.replace("{partition_path}", tenant)));
         Self {
             world: shared.clone(),
+            rules: config.table.rules().unwrap(),
             config,
             output_topics,
             instances: (0..world.random.usize(1..=2)).map(|_| None).collect(),
@@ -86,7 +67,11 @@ impl Scenario {
         self.catch_up()?;
         {
             let world = &mut *self.world.borrow_mut();
-            (world.input.logs.iter_mut()).for_each(|log| log.is_truncated = false);
+            world
+                .input
+                .logs
+                .iter_mut()
+                .for_each(|log| log.is_truncated = false);
             world.append(60);
         }
         self.catch_up()?;
@@ -102,7 +87,9 @@ impl Scenario {
     fn step(&mut self) -> Result<(), String> {
         let mut world = self.world.borrow_mut();
         world.step();
-        let (name, time) = (world.random.usize(..self.instances.len()), world.time);
+        world.step_replay(&self.rules, self.instances.iter().any(Option::is_some));
+        let name = world.random.usize(..self.instances.len());
+        let time = world.time;
         drop(world);
         match &mut self.instances[name] {
             Some(instance) if time >= instance.frozen_until => {
@@ -121,9 +108,9 @@ impl Scenario {
     }
 
     fn restart(&mut self) {
-        for (name, place) in self.instances.iter_mut().enumerate() {
+        for (name, slot) in self.instances.iter_mut().enumerate() {
             let mut world = self.world.borrow_mut();
-            if place.is_none() && !world.are_brokers_down() && world.one_in(5) {
+            if slot.is_none() && !world.are_brokers_down() && world.one_in(5) {
                 let is_bounded = !self.is_calm && world.one_in(4);
                 let mode = if is_bounded {
                     Mode::UntilEnd
@@ -131,7 +118,7 @@ impl Scenario {
                     Mode::Follow
                 };
                 drop(world);
-                *place = Some(Instance::start(
+                *slot = Some(Instance::start(
                     &self.world,
                     name,
                     self.config.clone(),
@@ -141,7 +128,7 @@ impl Scenario {
         }
     }
 
-    /// Writes some input, and lets any of the faults strike that do not wait for a call.
+    /// Writes some input, and strikes with the faults that are not tied to a client's call.
     fn storm(&mut self) {
         self.disturb_cluster();
         self.disturb_instance();
@@ -197,6 +184,9 @@ impl Scenario {
         let is_frozen = world.strikes(Fault::Freeze);
         if is_frozen {
             instance.frozen_until = world.soon(10) + SESSION_TIMEOUT;
+            instance
+                .members()
+                .for_each(|member| world.oracle.froze(member));
         }
         if is_frozen || world.strikes(Fault::Expulsion) {
             instance
@@ -229,7 +219,7 @@ impl Scenario {
         }
     }
 
-    /// Runs until the group has stood at the end of the input for a while.
+    /// Runs until the group's offsets have stayed at the end of the input for a while.
     fn catch_up(&mut self) -> Result<(), String> {
         let mut quiet_checks = 0;
         for step in 0..CALM_STEPS {
@@ -256,10 +246,11 @@ impl Scenario {
                 .is_some_and(|i| world.time > i.frozen_until && !i.pipeline.stop.is_requested())
         };
         world.time > world.brokers_down_until.max(world.registry_down_until)
+            && world.now().unix_ms > world.replay.pause.until_ms
             && self.instances.iter().all(is_up)
     }
 
-    /// A run may fail only for a cause that is there, and must name it.
+    /// Checks that a run fails only for a fault that has struck, and that its message names it.
     fn on_exit(&mut self, name: usize, outcome: Result<(), Error>) {
         let Some(instance) = self.instances[name].take() else {
             return;
@@ -283,7 +274,7 @@ impl Scenario {
             Err(error) => error.to_string(),
         };
         if message.contains("created again") && has_struck(Fault::ReplacedInput) {
-            // Often the supervisor is quicker than the operator.
+            // Often the instance is restarted before the operator has reset the offsets.
             if world.one_in(3) {
                 world.reset_offsets();
                 drop(world);
@@ -304,22 +295,30 @@ impl Scenario {
     }
 }
 
-impl World {
-    /// As Kafka's own tool does it, with no metadata.
-    fn reset_offsets(&mut self) {
-        trace!(self, "the group is reset");
-        self.coordinator.fence(|_| true);
-        self.group
-            .members
-            .iter_mut()
-            .for_each(|member| member.commits.clear());
-        for partition in self.input.partitions() {
-            let log = self.input.log(&partition);
-            let (offset, metadata) = (log.start, String::new());
-            (log.events().filter(|e| e.offset < offset)).for_each(|e| self.oracle.passed(e));
-            self.group
-                .offsets
-                .insert(partition, Commit { offset, metadata });
-        }
-    }
+/// The text of a configuration file.
+fn random_config(random: &mut fastrand::Rng) -> String {
+    let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
+    let topic = pick(&[OUTPUT, "out.{partition_path}"]);
+    format!(
+        r#"
+            workers = {}
+            kafka."bootstrap.servers" = "model"
+            registry.url = "http://model"
+            input = {{ topics = ["{INPUT}"], group = "group", tombstones = "drop", on_lost_offsets = "{}" }}
+            dead_letter.topic = "{DEAD_LETTERS}"
+            [output]
+            topic = "{topic}"
+            guarantee = "{}"
+            commit_interval = "{}"
+            drain_timeout = "20s"
+            [hudi]
+            version = "1.1.1"
+            options."hoodie.datasource.write.recordkey.field" = "id"
+            options."hoodie.datasource.write.partitionpath.field" = "tenant"
+            "#,
+        pick(&["1", "1", "2"]),
+        pick(&["fail", "continue"]),
+        pick(&["at-least-once", "exactly-once"]),
+        pick(&["100ms", "1s"]),
+    )
 }

@@ -1,4 +1,4 @@
-//! What is known of the output topics' size limits, and how lately.
+//! A cache of the output topics' size limits.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::task::Poll;
@@ -6,20 +6,20 @@ use std::time::{Duration, Instant};
 
 use crate::kafka::SizeLimit;
 
-/// How long a limit may refuse records before the brokers are asked again. It may have been raised.
-const LIFE: Duration = Duration::from_secs(1);
+/// How long records may be rejected by a cached limit. An operator may have raised it since.
+const TTL: Duration = Duration::from_secs(1);
 
-/// Of a topic, `None` if the brokers did not say.
-pub(in crate::pipeline) type KnownLimit = Option<SizeLimit>;
+/// A topic's size limit, or `None` if the brokers did not give it.
+pub(crate) type KnownLimit = Option<SizeLimit>;
 
 #[derive(Default)]
-pub(super) struct Limits {
+pub(super) struct LimitCache {
     known: BTreeMap<String, (KnownLimit, Instant)>,
     wanted: BTreeSet<String>,
 }
 
-impl Limits {
-    /// The limit as last heard, which only serves to pick out the records to weigh.
+impl LimitCache {
+    /// The last known limit, however old. It only selects the records whose size is measured.
     pub(super) fn last(&mut self, topic: &str) -> Poll<KnownLimit> {
         match self.known.get(topic) {
             Some((limit, _)) => Poll::Ready(*limit),
@@ -30,14 +30,14 @@ impl Limits {
         }
     }
 
-    /// The limit to refuse a record by. It is asked for early, so that a steady flow never waits.
+    /// The limit to reject a record by. It is refreshed early, so that a steady flow never waits.
     pub(super) fn current(&mut self, topic: &str, now: Instant) -> Poll<KnownLimit> {
-        let heard = self.known.get(topic).copied();
-        if heard.is_none_or(|(_, at)| now > at + LIFE / 2) {
+        let cached = self.known.get(topic).copied();
+        if cached.is_none_or(|(_, at)| now > at + TTL / 2) {
             self.wanted.insert(topic.into());
         }
-        match heard {
-            Some((limit, at)) if now <= at + LIFE => Poll::Ready(limit),
+        match cached {
+            Some((limit, at)) if now <= at + TTL => Poll::Ready(limit),
             _ => Poll::Pending,
         }
     }
@@ -50,12 +50,12 @@ impl Limits {
         self.wanted.iter().cloned().collect()
     }
 
-    pub(super) fn enter(&mut self, topic: &str, limit: KnownLimit, now: Instant) {
+    pub(super) fn insert(&mut self, topic: &str, limit: KnownLimit, now: Instant) {
         self.wanted.remove(topic);
         self.known.insert(topic.into(), (limit, now));
     }
 
-    /// Has them all asked for before they are used again.
+    /// Discards every limit, and queues its topic for a refresh.
     pub(super) fn forget(&mut self) {
         self.wanted
             .extend(std::mem::take(&mut self.known).into_keys());
@@ -67,18 +67,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_old_limit_refuses_no_record_until_it_is_heard_again() {
+    fn an_old_limit_rejects_no_record_until_it_is_refreshed() {
         let limit = Some(SizeLimit {
             max_message_bytes: 1000,
             is_uncompressed: false,
         });
-        let (mut limits, start) = (Limits::default(), Instant::now());
-        limits.enter("out", limit, start);
+        let mut limits = LimitCache::default();
+        let start = Instant::now();
+        limits.insert("out", limit, start);
         assert_eq!(limits.current("out", start), Poll::Ready(limit));
         assert!(!limits.are_wanted());
-        assert_eq!(limits.current("out", start + LIFE), Poll::Ready(limit));
+        assert_eq!(limits.current("out", start + TTL), Poll::Ready(limit));
         assert_eq!(limits.wanted(), ["out"]);
-        assert_eq!(limits.current("out", start + 2 * LIFE), Poll::Pending);
+        assert_eq!(limits.current("out", start + 2 * TTL), Poll::Pending);
         assert_eq!(limits.last("out"), Poll::Ready(limit));
         limits.forget();
         assert_eq!(limits.last("out"), Poll::Pending);

@@ -6,232 +6,276 @@ use std::time::{Duration, Instant};
 
 use lakekey_core::enrich::{Reason, Rejection};
 
-use super::catalogue::Catalogue;
-use super::{Answer, ContractKeeper, Topics, rejection};
+use super::checks::{self, TopicRole};
+use super::cluster_topics::ClusterTopics;
+use super::contracts::OutputContracts;
+use super::directory::{Resolution, TopicDirectory, rejection};
 use crate::config::{MissingTopic, OutputConfig};
+use crate::contract::claims::ClaimLog;
 use crate::error::Error;
-use crate::kafka::{Cluster, KafkaError, NewTopic, REQUEST_TIMEOUT};
+use crate::kafka::{Admin, KafkaError, NewTopic, REQUEST_TIMEOUT};
 use crate::pipeline::stop::Stop;
+use crate::registry::OriginalSchemas;
 use crate::telemetry::metrics::Metrics;
 use crate::time::{Backoff, Throttle};
 
-/// The longest rest after a failed attempt.
-const LONGEST_REST: Duration = Duration::from_secs(1);
-/// Records go on without a size limit after this.
+/// The longest delay after a failed attempt.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(1);
+/// If the brokers take longer to give a size limit, records are sent without one.
 const LIMIT_WAIT: Duration = Duration::from_secs(1);
 /// The shortest wait, which keeps the loop from spinning during a stop.
 const IDLE: Duration = Duration::from_millis(50);
 
 /// What a [`Resolver`] is given.
-pub(in crate::pipeline) struct ResolverParts {
-    pub cluster: Arc<Cluster>,
-    pub topics: Arc<Topics>,
+pub(crate) struct ResolverParts {
+    pub admin: Arc<Admin>,
+    pub topics: Arc<TopicDirectory>,
     pub output: OutputConfig,
     pub dead_letter_topic: Option<String>,
     /// `None` when the contract is switched off.
-    pub contracts: Option<ContractKeeper>,
+    pub contracts: Option<OutputContracts>,
+    /// Set if the output's subjects get the input's schemas.
+    pub originals: Option<OriginalSchemas>,
     pub metrics: Metrics,
 }
 
-pub(in crate::pipeline) struct Resolver {
+pub(crate) struct Resolver {
     parts: ResolverParts,
     /// The topics that this run or an earlier one opened. They count towards the cap.
     pinned: BTreeMap<String, Option<u32>>,
-    catalogue: Catalogue,
+    cluster_topics: ClusterTopics,
+    has_checked_retention: bool,
+    contract_warning: Throttle,
 }
 
-/// What the cluster has of a topic that records wait for.
-enum Finding {
-    /// With this many partitions.
+/// Whether a topic that records wait for can be written.
+enum Availability {
+    /// The topic exists, with this many partitions.
     Present(u32),
     ToBeCreated,
     Rejected(Rejection),
 }
 
 impl Resolver {
-    /// Settles the contract of the one output topic, which has `partitions`, or of the template.
+    /// Claims the contract of the one output topic, which has `partitions`, or of the template.
     pub fn open(parts: ResolverParts, partitions: Option<u32>) -> Result<Self, KafkaError> {
         let mut resolver = Self {
             pinned: parts
                 .contracts
                 .iter()
-                .flat_map(ContractKeeper::named)
+                .flat_map(OutputContracts::named)
                 .collect(),
-            catalogue: Catalogue::new(parts.cluster.clone(), parts.output.max_topics),
+            cluster_topics: ClusterTopics::new(parts.admin.clone(), parts.output.max_topics),
+            has_checked_retention: false,
+            contract_warning: Throttle::default(),
             parts,
         };
         for topic in resolver.pinned.clone().into_keys() {
             let present = resolver.listed(&topic)?;
-            (resolver.parts.contracts.iter()).try_for_each(|c| c.admit(&topic, present))?;
+            if let Some(contracts) = &resolver.parts.contracts {
+                contracts.admit(&topic, present)?;
+            }
         }
         let topic = resolver.parts.output.topic.clone();
         if let Some(present) = partitions {
             let pinned = resolver.pin(&[(&topic, present)])?[0];
-            (resolver.parts.topics).resolve(&topic, Ok(Ok(pinned)), Instant::now());
-            (resolver.parts.contracts.iter_mut()).for_each(ContractKeeper::rest);
+            let topics = &resolver.parts.topics;
+            topics.resolve(&topic, Resolution::Ready(pinned), Instant::now());
+            if let Some(contracts) = &mut resolver.parts.contracts {
+                contracts.close_writer();
+            }
         } else if let Some(contracts) = &mut resolver.parts.contracts {
             contracts.establish(&[(&topic, None)])?;
         }
-        (resolver.parts.contracts.iter_mut()).for_each(ContractKeeper::mark_checked);
         Ok(resolver)
     }
 
-    /// Answers the workers until they are gone, and looks at the contracts every `period`. An error
-    /// ends the run.
-    pub fn run(mut self, stop: &Stop, period: Duration) -> Result<(), Error> {
-        let (mut backoff, mut warning) = (Backoff::default(), Throttle::default());
-        // The workers' start comes first.
+    /// The contract topic as last read, unless the contract is switched off.
+    pub fn log(&self) -> Option<&ClaimLog> {
+        self.parts.contracts.as_ref().map(OutputContracts::log)
+    }
+
+    /// Answers the workers until they have ended. Every `period` it checks the contract topic, and
+    /// passes its contents to `follow`. An error ends the run.
+    pub fn run(
+        mut self,
+        stop: &Stop,
+        period: Duration,
+        follow: impl Fn(&ClaimLog) -> Result<(), KafkaError>,
+    ) -> Result<(), Error> {
+        let mut backoff = Backoff::default();
+        // The first check is delayed, so that it does not slow the workers' start.
         let mut contracts_due = Instant::now() + period / 4;
-        let mut has_checked_retention = false;
         while !self.parts.topics.is_closed() {
             let wait = contracts_due.saturating_duration_since(Instant::now());
             let wanted = self.parts.topics.wanted(wait.max(IDLE));
-            self.describe(&self.parts.topics.wanted_limits());
+            self.describe(&self.parts.topics.wanted_limits())?;
             if !wanted.is_empty() {
                 if self.answer(&wanted)? {
                     backoff.reset();
-                } else if !stop.sleep(backoff.next_delay().min(LONGEST_REST)) {
+                } else if !stop.sleep(backoff.next_delay().min(MAX_RETRY_DELAY)) {
                     std::thread::sleep(IDLE);
                 }
             }
-            let is_due = Instant::now() >= contracts_due && !stop.is_requested();
-            if let Some(contracts) = self.parts.contracts.as_mut().filter(|_| is_due) {
-                if !std::mem::replace(&mut has_checked_retention, true) {
-                    (contracts.retention_warning()).inspect(|text| tracing::warn!("{text}"));
-                }
-                match contracts.keep() {
-                    // The monitor reports an outage of the brokers.
-                    Ok(()) | Err(KafkaError::Transient(_)) => {}
-                    Err(error) => {
-                        if warning.admit(Instant::now()).is_some() {
-                            tracing::warn!("cannot keep the contract on record: {error}");
-                        }
-                    }
-                }
-            }
-            if is_due {
+            if Instant::now() >= contracts_due && !stop.is_requested() {
+                self.refresh_contracts(&follow);
                 contracts_due = Instant::now() + period;
             }
         }
         Ok(())
     }
 
-    /// Looks up the size limits of these topics. Their settings may be hidden from us.
-    fn describe(&self, topics: &[impl AsRef<str>]) {
-        let names: Vec<_> = topics.iter().map(AsRef::as_ref).collect();
-        if names.is_empty() {
+    fn refresh_contracts(&mut self, follow: impl Fn(&ClaimLog) -> Result<(), KafkaError>) {
+        let Some(contracts) = &mut self.parts.contracts else {
             return;
+        };
+        if !self.has_checked_retention {
+            self.has_checked_retention = true;
+            if let Some(warning) = contracts.retention_warning() {
+                tracing::warn!("{warning}");
+            }
         }
-        let configs = (self.parts.cluster.topic_configs(&names, LIMIT_WAIT)).unwrap_or_default();
-        for topic in names {
-            let limit = configs.get(topic).map(|config| config.limit);
-            self.parts.topics.set_limit(topic, limit, Instant::now());
+        let restored = contracts.restore_lost();
+        match restored.and_then(|()| follow(contracts.log())) {
+            // The monitor reports an outage of the brokers.
+            Ok(()) | Err(KafkaError::Transient(_)) => {}
+            Err(error) => {
+                if self.contract_warning.admit(Instant::now()).is_some() {
+                    tracing::warn!("cannot keep the contract on record: {error}");
+                }
+            }
         }
     }
 
-    /// Answers for these topics together, and returns whether all went well.
+    /// Looks up the size limits of these topics, and fails if one is compacted.
+    fn describe(&self, topics: &[impl AsRef<str>]) -> Result<(), Error> {
+        let names: Vec<_> = topics.iter().map(AsRef::as_ref).collect();
+        let configs = checks::visible_configs(&self.parts.admin, &names, LIMIT_WAIT);
+        checks::refuse_compacted(&configs)?;
+        self.parts.topics.set_limits(&names, &configs);
+        Ok(())
+    }
+
+    /// Resolves these topics together, and returns whether no attempt failed.
     fn answer(&mut self, wanted: &[String]) -> Result<bool, Error> {
-        let mut answers: Vec<(&str, Answer)> = Vec::new();
+        let mut answers = Vec::new();
         let mut writable = Vec::new();
-        for (topic, finding) in self.find_or_create(wanted) {
-            match finding {
-                Ok(Finding::Present(count)) if self.is_for_dead_letters(topic) => {
-                    answers.push((topic, Ok(Ok(count))));
+        for (topic, availability) in self.find_or_create(wanted) {
+            let answer = match availability {
+                Ok(Availability::Present(count)) if self.is_for_dead_letters(topic) => {
+                    Resolution::Ready(count)
                 }
-                Ok(Finding::Present(count)) => writable.push((topic, count)),
-                Ok(Finding::Rejected(rejection)) => answers.push((topic, Ok(Err(rejection)))),
-                Ok(Finding::ToBeCreated) => {
+                Ok(Availability::Present(count)) => {
+                    writable.push((topic, count));
+                    continue;
+                }
+                Ok(Availability::Rejected(rejection)) => Resolution::Rejected(rejection),
+                Ok(Availability::ToBeCreated) => {
                     let why = format!("the new topic {topic} is not visible yet");
-                    answers.push((topic, Err(KafkaError::transient(why))));
+                    Resolution::Failed(KafkaError::transient(why))
                 }
-                Err(error) => answers.push((topic, Err(error))),
-            }
+                Err(error) => Resolution::Failed(error),
+            };
+            answers.push((topic, answer));
         }
         let names: Vec<_> = writable.iter().map(|(topic, _)| *topic).collect();
-        let pinned = self.pin(&writable).inspect(|_| self.describe(&names));
-        answers.extend(names.iter().enumerate().map(|(index, topic)| {
-            let count = pinned.as_ref().map(|counts| Ok(counts[index]));
-            (*topic, count.map_err(KafkaError::clone))
-        }));
-        let has_failed = answers.iter().any(|(_, answer)| answer.is_err());
+        self.describe(&names)?;
+        let pinned = self.pin(&writable);
+        for (index, topic) in names.into_iter().enumerate() {
+            let answer = match &pinned {
+                Ok(counts) => Resolution::Ready(counts[index]),
+                Err(error) => Resolution::Failed(error.clone()),
+            };
+            answers.push((topic, answer));
+        }
+        let mut has_failed = false;
         for (topic, answer) in answers {
-            if let Err(KafkaError::Fatal(error)) = answer {
+            if let Resolution::Failed(KafkaError::Fatal(error)) = answer {
                 return Err(error);
             }
+            has_failed |= matches!(answer, Resolution::Failed(_));
             self.parts.topics.resolve(topic, answer, Instant::now());
         }
         Ok(!has_failed)
     }
 
-    /// Leaves out the topics that had better be asked about in a later round.
+    /// Stops at `max_topics` or at an error, and leaves the other topics for a later round.
     fn find_or_create<'t>(
         &mut self,
         wanted: &'t [String],
-    ) -> Vec<(&'t str, Result<Finding, KafkaError>)> {
-        let (mut findings, mut newcomers) = (Vec::new(), 0);
+    ) -> Vec<(&'t str, Result<Availability, KafkaError>)> {
+        let mut found = Vec::new();
+        let mut new_topics = 0;
         for topic in wanted {
-            // Whether there is room for more depends on what becomes of these.
-            if newcomers > 0 && self.pinned.len() + newcomers >= self.parts.output.max_topics {
+            // Whether more topics fit under the cap depends on whether the new ones can be used.
+            if new_topics > 0 && self.pinned.len() + new_topics >= self.parts.output.max_topics {
                 break;
             }
-            let finding = self.find(topic);
-            let is_taken_up = matches!(finding, Ok(Finding::Present(_) | Finding::ToBeCreated));
-            newcomers += usize::from(is_taken_up && !self.pinned.contains_key(topic));
-            findings.push((topic.as_str(), finding));
-            // The others could each take as long to fail.
-            if findings.last().is_some_and(|(_, finding)| finding.is_err()) {
+            let availability = self.find(topic);
+            let is_usable = matches!(
+                availability,
+                Ok(Availability::Present(_) | Availability::ToBeCreated)
+            );
+            new_topics += usize::from(is_usable && !self.pinned.contains_key(topic));
+            found.push((topic.as_str(), availability));
+            // Each further topic could take as long to fail.
+            if found
+                .last()
+                .is_some_and(|(_, availability)| availability.is_err())
+            {
                 break;
             }
         }
-        let is_missing = |finding: &Result<_, _>| matches!(finding, Ok(Finding::ToBeCreated));
-        let requests: Vec<_> = (findings.iter())
-            .filter(|(_, finding)| is_missing(finding))
+        let is_missing =
+            |availability: &Result<_, _>| matches!(availability, Ok(Availability::ToBeCreated));
+        let requests: Vec<_> = found
+            .iter()
+            .filter(|(_, availability)| is_missing(availability))
             .map(|(name, _)| NewTopic {
                 name,
-                partitions: (self.pinned_count(name)).or(self.parts.output.new_topic_partitions),
+                partitions: self
+                    .pinned_count(name)
+                    .or(self.parts.output.new_topic_partitions),
                 is_compacted: false,
             })
             .collect();
         if !requests.is_empty() {
-            let created = self.catalogue.create(&requests);
-            for (topic, finding) in findings.iter_mut().filter(|(_, f)| is_missing(f)) {
-                *finding = created.clone().and_then(|()| self.find(topic));
+            let created = self.cluster_topics.create(&requests);
+            for (topic, availability) in found.iter_mut().filter(|(_, f)| is_missing(f)) {
+                *availability = created.clone().and_then(|()| self.find(topic));
             }
         }
-        findings
+        found
     }
 
     fn is_for_dead_letters(&self, topic: &str) -> bool {
         self.parts.dead_letter_topic.as_deref() == Some(topic)
     }
 
-    fn find(&mut self, topic: &str) -> Result<Finding, KafkaError> {
-        if self.is_for_dead_letters(topic) {
-            return self.existing("dead-letter", topic).map(Finding::Present);
-        }
-        if self.parts.output.topic != topic {
+    fn find(&mut self, topic: &str) -> Result<Availability, KafkaError> {
+        let role = if self.is_for_dead_letters(topic) {
+            TopicRole::DeadLetter
+        } else if self.parts.output.topic == topic {
+            TopicRole::Output
+        } else {
             return self.find_named(topic);
+        };
+        let present = checks::recheck_topic(&self.parts.admin, role, topic, REQUEST_TIMEOUT)?;
+        if role == TopicRole::Output
+            && let Some(pinned) = self.pinned_count(topic)
+        {
+            checks::require_partitions(topic, present, pinned)?;
         }
-        let present = self.existing("output", topic)?;
-        match self.pinned_count(topic) {
-            Some(pinned) if present < pinned => Err(too_few_partitions(topic, present, pinned)),
-            _ => Ok(Finding::Present(present)),
-        }
-    }
-
-    fn existing(&self, role: &str, topic: &str) -> Result<u32, KafkaError> {
-        (self.parts.cluster.partitions(topic, REQUEST_TIMEOUT)?).ok_or_else(|| {
-            KafkaError::transient(format!("the {role} topic {topic} no longer exists"))
-        })
+        Ok(Availability::Present(present))
     }
 
     fn pinned_count(&self, topic: &str) -> Option<u32> {
         self.pinned.get(topic).copied().flatten()
     }
 
-    /// For a topic that the template has named.
-    fn find_named(&mut self, topic: &str) -> Result<Finding, KafkaError> {
-        let reject = |reason, why: &str| Ok(Finding::Rejected(rejection(topic, reason, why)));
+    /// Finds a topic that the template has named.
+    fn find_named(&mut self, topic: &str) -> Result<Availability, KafkaError> {
+        let reject = |reason, why: &str| Ok(Availability::Rejected(rejection(topic, reason, why)));
         let parts = &self.parts;
         if let Some(contracts) = &parts.contracts
             && contracts.is_taken(topic)?
@@ -239,7 +283,8 @@ impl Resolver {
             let why = "whose contract belongs to another output, with other settings";
             return reject(Reason::MissingTopic, why);
         }
-        let (cap, missing_topic) = (parts.output.max_topics, parts.output.missing_topic);
+        let cap = parts.output.max_topics;
+        let missing_topic = parts.output.missing_topic;
         if !self.pinned.contains_key(topic) && self.pinned.len() >= cap {
             return reject(
                 Reason::TooManyTopics,
@@ -248,8 +293,8 @@ impl Resolver {
         }
         let present = match (self.listed(topic)?, missing_topic) {
             (Some(count), _) => count,
-            (None, MissingTopic::Create) => match self.catalogue.refusal(topic) {
-                None => return Ok(Finding::ToBeCreated),
+            (None, MissingTopic::Create) => match self.cluster_topics.refusal(topic) {
+                None => return Ok(Availability::ToBeCreated),
                 Some(refusal) => return reject(Reason::MissingTopic, &format!("but we {refusal}")),
             },
             (None, MissingTopic::DeadLetter) => {
@@ -258,15 +303,16 @@ impl Resolver {
                 return reject(Reason::MissingTopic, advice);
             }
         };
-        if let Some(pinned) = self.pinned_count(topic).filter(|pinned| present < *pinned) {
-            let why = format!("but {}", too_few_partitions(topic, present, pinned));
-            return reject(Reason::MissingTopic, &why);
+        if let Some(pinned) = self.pinned_count(topic)
+            && let Err(error) = checks::require_partitions(topic, present, pinned)
+        {
+            return reject(Reason::MissingTopic, &format!("but {error}"));
         }
-        Ok(Finding::Present(present))
+        Ok(Availability::Present(present))
     }
 
     fn listed(&mut self, topic: &str) -> Result<Option<u32>, KafkaError> {
-        match self.catalogue.partitions(topic)? {
+        match self.cluster_topics.partitions(topic)? {
             Some(0) => Err(KafkaError::transient(format!(
                 "the topic {topic} has no partitions yet"
             ))),
@@ -274,15 +320,21 @@ impl Resolver {
         }
     }
 
-    /// For each topic, the count that it was pinned to before, or else its present one.
+    /// Pins each topic to its present partition count, unless it is pinned already. Returns the
+    /// pinned counts.
     fn pin(&mut self, topics: &[(&str, u32)]) -> Result<Vec<u32>, KafkaError> {
         let counted = topics.iter().map(|(topic, count)| (*topic, Some(*count)));
         let pinned = match &mut self.parts.contracts {
             Some(contracts) => contracts.establish(&counted.collect::<Vec<_>>())?,
-            None => (counted.map(|(topic, count)| self.pinned_count(topic).or(count))).collect(),
+            None => counted
+                .map(|(topic, count)| self.pinned_count(topic).or(count))
+                .collect(),
         };
-        let take_up = |(&(topic, present), pinned): (&(&str, u32), Option<u32>)| {
-            let pinned = (pinned.filter(|count| *count > 0)).ok_or_else(|| {
+        if let Some(originals) = &self.parts.originals {
+            originals.add_topics(&Vec::from_iter(topics.iter().map(|(topic, _)| *topic)));
+        }
+        let start_using = |(&(topic, present), pinned): (&(&str, u32), Option<u32>)| {
+            let pinned = pinned.filter(|count| *count > 0).ok_or_else(|| {
                 Error::Failed(format!("the contract of {topic} pins no partition count"))
             })?;
             tracing::info!("writing to {topic}, routed over {pinned} partitions");
@@ -291,18 +343,6 @@ impl Resolver {
             self.pinned.insert(topic.into(), Some(pinned));
             Ok(pinned)
         };
-        topics.iter().zip(pinned).map(take_up).collect()
+        topics.iter().zip(pinned).map(start_using).collect()
     }
-}
-
-/// An output topic was created again, smaller.
-pub(in crate::pipeline) fn too_few_partitions(
-    topic: &str,
-    present: u32,
-    pinned: u32,
-) -> KafkaError {
-    KafkaError::transient(format!(
-        "the output topic {topic} has {present} partitions, and routing is pinned to {pinned}; add \
-         the missing ones, or run `lakekey contract replace` and restart"
-    ))
 }

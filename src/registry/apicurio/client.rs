@@ -1,15 +1,16 @@
-//! One request in version 2 of Apicurio's own API, with the result sorted into its kind.
+//! Sends one request in version 2 of Apicurio's own API, and classifies the response.
 
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::registry::Settings;
-use crate::registry::http::{self, CHECK_CREDENTIALS, Http, Request, Response};
+use crate::registry::error::Outage;
+use crate::registry::http::{CHECK_CREDENTIALS, Credentials, Http, Request, Response};
+use crate::registry::settings::RegistrySettings;
 
-/// Apicurio 3 serves it too.
-pub(in crate::registry) const API: &str = "/apis/registry/v2";
-/// A wrong URL gets a 404 as well, under another name.
+/// Apicurio 3 also serves version 2.
+pub(crate) const API: &str = "/apis/registry/v2";
+/// The errors that mean "not found". A wrong URL also gets a 404, but with another name.
 const NOT_FOUND: [&str; 4] = [
     "ArtifactNotFoundException",
     "ContentNotFoundException",
@@ -22,31 +23,31 @@ pub(super) struct Client(pub Http);
 pub(super) enum Reply<T> {
     Found(T),
     NotFound,
-    /// A schema that was sent is not taken, with the status and the reason.
+    /// The registry refused a schema, with this status and reason.
     Refused(StatusCode, String),
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Problem {
+struct ErrorBody {
     name: String,
     message: String,
 }
 
-/// The server's address, from a URL that may lead on to any of its APIs.
-pub(in crate::registry) fn root_of(url: &str) -> &str {
+/// The server's base URL, from a URL that may include the path of any of its APIs.
+pub(crate) fn root_of(url: &str) -> &str {
     let root = url.split_once("/apis/").map_or(url, |(root, _)| root);
     root.trim_end_matches('/')
 }
 
 impl Client {
-    pub(super) fn new(settings: &Settings) -> Result<Self, String> {
-        let credentials = http::credentials(settings)?;
-        let mut endpoints = http::endpoints(&settings.urls, &credentials)?;
+    pub(super) fn new(settings: &RegistrySettings) -> Result<Self, String> {
+        let credentials = Credentials::from_settings(settings)?;
+        let mut endpoints = credentials.endpoints(&settings.urls)?;
         for endpoint in &mut endpoints {
             let path = format!("{}{API}", root_of(endpoint.url.path()));
             endpoint.url.set_path(&path);
-            endpoint.shown = format!("{}{API}", root_of(&endpoint.shown));
+            endpoint.display_url = format!("{}{API}", root_of(&endpoint.display_url));
         }
         Http::new(settings, endpoints, credentials).map(Self)
     }
@@ -56,7 +57,7 @@ impl Client {
         &self,
         path: &[&str],
         query: &[(&str, &str)],
-    ) -> Result<Option<T>, String> {
+    ) -> Result<Option<T>, Outage> {
         let request = Request {
             path,
             query,
@@ -66,15 +67,18 @@ impl Client {
     }
 
     /// A schema's text. A reply is cut off only well past the limit on a schema's size.
-    pub(super) async fn content(&self, path: &[&str]) -> Result<Option<String>, String> {
+    pub(super) async fn content(&self, path: &[&str]) -> Result<Option<String>, Outage> {
         let request = Request {
             path,
             ..Request::default()
         };
         let read = |response: &Response| {
             let text = String::from_utf8_lossy(&response.body);
-            // A proxy's page is no schema.
-            (!text.trim_start().starts_with('<') && !text.is_empty()).then(|| text.into_owned())
+            // An HTML page comes from a proxy, and is not a schema.
+            if text.is_empty() || text.trim_start().starts_with('<') {
+                return None;
+            }
+            Some(text.into_owned())
         };
         Ok(self.send(&request, read).await?.found())
     }
@@ -83,19 +87,19 @@ impl Client {
         &self,
         request: &Request<'_>,
         read: impl Fn(&Response) -> Option<T> + Sync,
-    ) -> Result<Reply<T>, String> {
-        let sort = |response: &Response| {
+    ) -> Result<Reply<T>, Outage> {
+        let classify = |response: &Response| {
             let status = response.status;
             if status.is_success() {
                 let found = read(response).map(Reply::Found);
                 return found.ok_or(format!("answered {status}, but not as Apicurio does"));
             }
-            let problem: Problem = response.json().unwrap_or_default();
+            let error: ErrorBody = response.json().unwrap_or_default();
             let is_write = request.method != Method::GET;
             let advice = match status.as_u16() {
-                404 if NOT_FOUND.contains(&&*problem.name) => return Ok(Reply::NotFound),
-                400 | 409 | 422 if is_write && !problem.name.is_empty() => {
-                    let message: String = problem.message.chars().take(500).collect();
+                404 if NOT_FOUND.contains(&&*error.name) => return Ok(Reply::NotFound),
+                400 | 409 | 422 if is_write && !error.name.is_empty() => {
+                    let message: String = error.message.chars().take(500).collect();
                     return Ok(Reply::Refused(status, format!("{message:?}")));
                 }
                 403 | 405 if is_write => {
@@ -108,7 +112,7 @@ impl Client {
             };
             Err(format!("answered {status}{advice}"))
         };
-        self.0.send(request, sort).await
+        self.0.send(request, classify).await
     }
 }
 

@@ -1,23 +1,21 @@
-//! One request in Confluent's API, with the result sorted into its kind.
+//! Sends one request in Confluent's API, and classifies the response.
 //!
-//! The replies are read into schema_registry_converter's types, but the requests are ours. Its
-//! calls read a body of any size, cannot ask for a soft-deleted reference, and give the HTTP
-//! status only inside a message, which is too little to tell an outage from a bad record.
+//! Schemas are fetched here and not by schema_registry_converter, which sends no subject with an
+//! id, drops encryption rules and misses soft-deleted references.
 
 use reqwest::{Method, StatusCode};
 use schema_registry_converter::schema_registry_common::{RawError, RawRegisteredSchema};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
 use super::rules::RuleSet;
+use crate::registry::error::Outage;
 use crate::registry::http::{self, CHECK_CREDENTIALS, Http, Response};
-use crate::registry::source::{Reference, Text};
 
 pub(super) const SUBJECT_NOT_FOUND: u32 = 40401;
 pub(super) const VERSION_NOT_FOUND: u32 = 40402;
 pub(super) const SCHEMA_NOT_FOUND: u32 = 40403;
-/// Confluent's own access control says this, and it hides nothing behind it.
+/// The code of Confluent's own access control. It always means a missing right, never a missing id.
 pub(super) const DENIED: u32 = 40301;
 
 pub(super) struct Client(pub Http);
@@ -30,8 +28,8 @@ pub(super) struct Request<'a> {
     pub not_found: &'a [u32],
     /// Whether a 403 without the code [`DENIED`] is an answer, and not an outage.
     pub may_be_forbidden: bool,
-    /// A schema to register or to test, which makes the request a POST.
-    pub schema: Option<&'a Text>,
+    /// The JSON of a schema to register or to test. It makes the request a POST.
+    pub body: Option<&'a str>,
 }
 
 pub(super) enum Reply<T> {
@@ -39,29 +37,31 @@ pub(super) enum Reply<T> {
     NotFound,
     Forbidden,
     TooLarge,
-    /// Why the schema of a POST was not taken.
+    /// Why the registry refused the schema in a POST.
     Refused(String),
 }
 
-/// What the registry sends with 200 OK.
+/// The body of a 200 OK response.
 pub(super) trait Body: DeserializeOwned {
-    fn answers(&self, _: &Request<'_>) -> bool {
+    fn is_complete(&self, _: &Request<'_>) -> bool {
         true
     }
 }
 
-/// A schema with what the registry keeps beside it.
+/// A schema with its metadata and rules.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Stored {
+pub(super) struct StoredSchema {
     #[serde(flatten)]
     pub raw: RawRegisteredSchema,
     pub rule_set: Option<RuleSet>,
 }
 
-impl Body for Stored {
-    fn answers(&self, request: &Request<'_>) -> bool {
-        match request.schema {
+impl Body for Vec<u32> {}
+
+impl Body for StoredSchema {
+    fn is_complete(&self, request: &Request<'_>) -> bool {
+        match request.body {
             Some(_) => self.raw.id.is_some(),
             None => self.raw.schema.is_some(),
         }
@@ -69,51 +69,60 @@ impl Body for Stored {
 }
 
 impl Client {
-    pub(super) async fn send<T: Body>(&self, request: &Request<'_>) -> Result<Reply<T>, String> {
-        const ACCEPTED: &str = "application/vnd.schemaregistry.v1+json, application/json";
+    pub(super) async fn send<T: Body>(&self, request: &Request<'_>) -> Result<Reply<T>, Outage> {
+        self.send_with(request, |response| classify(response, request))
+            .await
+    }
 
-        let headers = [("accept", ACCEPTED), ("content-type", "application/json")];
-        let is_post = request.schema.is_some();
-        let call = http::Request {
-            method: if is_post { Method::POST } else { Method::GET },
+    /// Tries each of the registry's URLs until `classify` accepts its response.
+    pub(super) async fn send_with<T>(
+        &self,
+        request: &Request<'_>,
+        classify: impl Fn(&Response) -> Result<T, String>,
+    ) -> Result<T, Outage> {
+        const ACCEPT: (&str, &str) = (
+            "accept",
+            "application/vnd.schemaregistry.v1+json, application/json",
+        );
+
+        let mut call = http::Request {
             path: request.path,
             query: request.query,
-            headers: &headers[..=usize::from(is_post)],
-            body: request.schema.map(body_of),
+            headers: &[ACCEPT],
+            ..http::Request::default()
         };
-        self.0.send(&call, |response| sort(response, request)).await
+        if let Some(body) = request.body {
+            call.method = Method::POST;
+            call.headers = &[ACCEPT, ("content-type", "application/json")];
+            call.body = Some(body.into());
+        }
+        self.0.send(&call, classify).await
     }
 }
 
-fn body_of(text: &Text) -> String {
-    let reference = |Reference { link, .. }: &Reference| {
-        let version = link.version.parse::<u32>().ok();
-        json!({ "name": link.name, "subject": link.subject, "version": version })
-    };
-    let mut body = json!({ "schema": text.schema });
-    if !text.references.is_empty() {
-        body["references"] = text.references.iter().map(reference).collect();
-    }
-    body.to_string()
-}
-
-fn sort<T: Body>(response: &Response, request: &Request<'_>) -> Result<Reply<T>, String> {
+/// An error says why the response is an outage.
+pub(super) fn classify<T: Body>(
+    response: &Response,
+    request: &Request<'_>,
+) -> Result<Reply<T>, String> {
     let status = response.status;
     if status == StatusCode::OK {
         return match response.json::<T>() {
-            Some(found) if found.answers(request) => Ok(Reply::Found(found)),
+            Some(found) if found.is_complete(request) => Ok(Reply::Found(found)),
             _ if response.is_too_large() => Ok(Reply::TooLarge),
             _ => Err("answered 200 OK with no schema in it; is that a schema registry?".to_owned()),
         };
     }
     let error = response.json::<RawError>();
-    if let Some(why) = request.schema.and_then(|_| refusal(status, error.as_ref())) {
+    if request.body.is_some()
+        && let Some(why) = refusal(status, error.as_ref())
+    {
         return Ok(Reply::Refused(why));
     }
     let code = error.map(|error| error.error_code);
     let is_not_found = code.is_some_and(|code| request.not_found.contains(&code));
     let advice = match status {
-        _ if is_not_found && code_fits(status, code) => {
+        _ if is_not_found && code_matches_status(status, code) => {
             return Ok(Reply::NotFound);
         }
         StatusCode::FORBIDDEN if request.may_be_forbidden && code != Some(DENIED) => {
@@ -137,7 +146,7 @@ fn sort<T: Body>(response: &Response, request: &Request<'_>) -> Result<Reply<T>,
 }
 
 /// An error code begins with its status.
-fn code_fits(status: StatusCode, code: Option<u32>) -> bool {
+fn code_matches_status(status: StatusCode, code: Option<u32>) -> bool {
     code.is_some_and(|code| code.to_string().starts_with(status.as_str()))
 }
 
@@ -148,7 +157,7 @@ fn refusal(status: StatusCode, error: Option<&RawError>) -> Option<String> {
             format!("{:?}", error?.message.chars().take(500).collect::<String>()),
         ),
         StatusCode::PAYLOAD_TOO_LARGE => Some(status.to_string()),
-        // Karapace hides a subject that one may not write.
+        // Karapace answers "subject not found" for a subject that the login may not write.
         StatusCode::NOT_FOUND if error?.error_code != SUBJECT_NOT_FOUND => None,
         StatusCode::FORBIDDEN | StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_FOUND => Some(
             format!("{status}; lakekey needs the right to write that subject"),

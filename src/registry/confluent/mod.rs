@@ -1,70 +1,84 @@
 //! Confluent's schema registry, and those that copy its API.
 
+mod access;
 mod client;
 mod resolve;
-mod rights;
 mod rules;
 mod subjects;
+mod transport;
 
-use super::Settings;
-use super::http::{self, Http};
-use super::source::{Answer, Attempt, Registered, SchemaSource, Text, Version, Wanted};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use lakekey_core::framing::SchemaRef;
+
+use super::error::{Outage, RegisterError};
+use super::http::{Credentials, Http};
+use super::schema_text::SchemaText;
+use super::settings::RegistrySettings;
+use super::source::{Answer, SchemaKey, SchemaSource, Version};
+use access::AccessCheck;
 use client::{Client, Reply};
-use rights::Rights;
+use subjects::Subjects;
 
 pub(super) struct Confluent {
-    client: Client,
-    rights: Rights,
+    client: Arc<Client>,
+    subjects: Subjects,
+    access: AccessCheck,
 }
 
 impl Confluent {
-    pub(super) fn new(settings: &Settings) -> Result<Self, String> {
-        let credentials = http::credentials(settings)?;
-        let endpoints = http::endpoints(&settings.urls, &credentials)?;
+    pub(super) fn new(settings: &RegistrySettings) -> Result<Self, String> {
+        let credentials = Credentials::from_settings(settings)?;
+        let endpoints = credentials.endpoints(&settings.urls)?;
+        let client = Arc::new(Client(Http::new(settings, endpoints, credentials)?));
         Ok(Self {
-            client: Client(Http::new(settings, endpoints, credentials)?),
-            rights: Rights::default(),
+            subjects: Subjects::new(client.clone())?,
+            client,
+            access: AccessCheck::default(),
         })
     }
 }
 
+#[async_trait]
 impl SchemaSource for Confluent {
-    fn fetch<'a>(&'a self, wanted: &'a Wanted) -> Attempt<'a, Answer> {
-        Box::pin(async move {
-            let (client, rights) = (&self.client, &self.rights);
-            match resolve::by_id(client, wanted).await? {
-                Reply::Found(found) => {
-                    rights.note_found(wanted);
-                    return resolve::complete(client, found).await;
-                }
-                Reply::TooLarge => return Ok(Answer::too_large()),
-                Reply::NotFound | Reply::Refused(_) => {
-                    rights.confirm_not_found(client, wanted).await?
-                }
-                Reply::Forbidden => rights.explain_forbidden(client, wanted).await?,
+    async fn fetch(&self, key: &SchemaKey) -> Result<Answer, Outage> {
+        let client = &self.client;
+        let access = &self.access;
+        match resolve::by_id(client, key).await? {
+            Reply::Found(found) => {
+                access.note_found(key);
+                return resolve::complete(client, found).await;
             }
-            Ok(Answer::NotFound)
-        })
+            Reply::TooLarge => return Ok(Answer::too_large()),
+            Reply::NotFound | Reply::Refused(_) => access.confirm_not_found(client, key).await?,
+            Reply::Forbidden => access.explain_forbidden(client, key).await?,
+        }
+        Ok(Answer::NotFound)
     }
 
-    fn versions<'a>(&'a self, subject: &'a str) -> Attempt<'a, Vec<String>> {
-        Box::pin(subjects::versions(&self.client, subject))
+    async fn versions(&self, subject: &str) -> Result<Vec<String>, Outage> {
+        self.subjects.versions(subject).await
     }
 
-    fn version<'a>(
-        &'a self,
-        subject: &'a str,
-        name: Option<&'a str>,
-    ) -> Attempt<'a, Option<Version>> {
-        Box::pin(resolve::by_version(&self.client, subject, name))
+    async fn version(&self, subject: &str, name: Option<&str>) -> Result<Option<Version>, Outage> {
+        resolve::by_version(&self.client, subject, name).await
     }
 
-    fn register<'a>(&'a self, subject: &'a str, schema: &'a Text) -> Attempt<'a, Registered> {
-        Box::pin(subjects::register(&self.client, subject, schema))
+    async fn register(
+        &self,
+        subject: &str,
+        schema: &SchemaText,
+    ) -> Result<Vec<SchemaRef>, RegisterError> {
+        self.subjects.register(subject, schema).await
     }
 
-    fn admits<'a>(&'a self, subject: &'a str, schema: &'a Text) -> Attempt<'a, Option<bool>> {
-        Box::pin(subjects::admits(&self.client, subject, schema))
+    async fn is_compatible(
+        &self,
+        subject: &str,
+        schema: &SchemaText,
+    ) -> Result<Option<bool>, Outage> {
+        self.subjects.is_compatible(subject, schema).await
     }
 
     fn http(&self) -> &Http {

@@ -5,15 +5,17 @@ use lakekey_core::framing::SchemaRef;
 use schema_registry_converter::schema_registry_common::RawRegisteredSchema;
 
 use super::client::{
-    Client, Reply, Request, SCHEMA_NOT_FOUND, SUBJECT_NOT_FOUND, Stored, VERSION_NOT_FOUND,
+    Client, Reply, Request, SCHEMA_NOT_FOUND, SUBJECT_NOT_FOUND, StoredSchema, VERSION_NOT_FOUND,
 };
-use crate::registry::references::{self, Target};
-use crate::registry::source::{Answer, Link, Version, Wanted};
+use crate::registry::error::Outage;
+use crate::registry::references::{self, LinkTarget, Resolution};
+use crate::registry::schema_text::Link;
+use crate::registry::source::{Answer, SchemaKey, Version};
 
 pub(super) const NO_SUCH_VERSION: [u32; 3] =
     [SUBJECT_NOT_FOUND, VERSION_NOT_FOUND, SCHEMA_NOT_FOUND];
 
-/// An id as Java's deserializer writes it in a URL, where the upper half of all ids is negative.
+/// An id as Java's deserializer writes it in a URL: as a signed 32-bit number.
 pub(super) fn in_url(id: SchemaRef) -> String {
     match id {
         SchemaRef::Id(number) => number.cast_signed().to_string(),
@@ -22,16 +24,17 @@ pub(super) fn in_url(id: SchemaRef) -> String {
 }
 
 /// Given the subject, the registry looks for the id in each context that has such a subject.
-pub(super) async fn by_id(client: &Client, wanted: &Wanted) -> Result<Reply<Stored>, String> {
-    let (id, subject) = (in_url(wanted.id), [("subject", &*wanted.subject)]);
-    let (kind, query) = match wanted.id {
+pub(super) async fn by_id(client: &Client, key: &SchemaKey) -> Result<Reply<StoredSchema>, Outage> {
+    let id = in_url(key.id);
+    let subject = [("subject", &*key.subject)];
+    let (kind, query) = match key.id {
         SchemaRef::Guid(_) => ("guids", &[][..]),
         _ => ("ids", &subject[..]),
     };
     let request = Request {
         path: &["schemas", kind, &id],
         query,
-        // No registry has a negative id, and each has its own way to say so.
+        // No registry has a negative id, and each kind reports one with a different code.
         not_found: match id.starts_with('-') {
             true => &[SCHEMA_NOT_FOUND, 400, 404, 422],
             false => &[SCHEMA_NOT_FOUND],
@@ -46,11 +49,10 @@ pub(super) async fn by_version(
     client: &Client,
     subject: &str,
     name: Option<&str>,
-) -> Result<Option<Version>, String> {
+) -> Result<Option<Version>, Outage> {
     match version(client, subject, name.unwrap_or("latest"), &[]).await? {
         Reply::Found(found) => {
-            let id = (found.raw.id)
-                .ok_or_else(|| format!("the registry gave no id for subject {subject:?}"))?;
+            let id = found.raw.id.ok_or_else(|| no_id(subject))?;
             Ok(Some((SchemaRef::Id(id), complete(client, found).await?)))
         }
         Reply::TooLarge => Ok(Some((SchemaRef::Id(0), Answer::too_large()))),
@@ -58,12 +60,16 @@ pub(super) async fn by_version(
     }
 }
 
+pub(super) fn no_id(subject: &str) -> Outage {
+    Outage(format!("the registry gave no id for subject {subject:?}"))
+}
+
 async fn version(
     client: &Client,
     subject: &str,
     version: &str,
     query: &[(&str, &str)],
-) -> Result<Reply<Stored>, String> {
+) -> Result<Reply<StoredSchema>, Outage> {
     let request = Request {
         path: &["subjects", subject, "versions", version],
         query,
@@ -79,7 +85,7 @@ fn context_of(subject: &str) -> Option<&str> {
     Some(&subject[..length + 3])
 }
 
-/// A reference that names no context is in that of the schema which holds it.
+/// A reference without a context is in the context of the schema that holds it.
 fn links(schema: &mut RawRegisteredSchema, subject: &str) -> Vec<Link> {
     let references = schema.references.take().unwrap_or_default().into_iter();
     references
@@ -95,9 +101,10 @@ fn links(schema: &mut RawRegisteredSchema, subject: &str) -> Vec<Link> {
         .collect()
 }
 
-pub(super) async fn complete(client: &Client, stored: Stored) -> Result<Answer, String> {
-    let Stored { mut raw, rule_set } = stored;
-    if let Some(refusal) = Answer::unless_avro(raw.schema_type.as_deref()) {
+/// Fetches the references of a stored schema, and parses it.
+pub(super) async fn complete(client: &Client, stored: StoredSchema) -> Result<Answer, Outage> {
+    let StoredSchema { mut raw, rule_set } = stored;
+    if let Some(refusal) = Answer::reject_non_avro(raw.schema_type.as_deref()) {
         return Ok(refusal);
     }
     let fetch = |link: Link| async move {
@@ -105,25 +112,30 @@ pub(super) async fn complete(client: &Client, stored: Stored) -> Result<Answer, 
         let query = [("deleted", "true")];
         Ok(
             match version(client, &link.subject, &link.version, &query).await? {
-                Reply::Found(Stored { mut raw, .. }) => {
+                Reply::Found(StoredSchema { mut raw, .. }) => {
                     let links = links(&mut raw, &link.subject);
-                    Target::Found(raw.schema.unwrap_or_default(), links)
+                    LinkTarget::Found(raw.schema.unwrap_or_default(), links)
                 }
-                Reply::TooLarge => Target::TooLarge,
-                _ => Target::NotFound,
+                Reply::TooLarge => LinkTarget::TooLarge,
+                _ => LinkTarget::NotFound,
             },
         )
     };
     let subject = raw.subject.take().unwrap_or_default();
     let links = links(&mut raw, &subject);
     let mut text = match references::follow(raw.schema.unwrap_or_default(), links, fetch).await? {
-        Ok(text) => text,
-        Err(answer) => return Ok(answer),
+        Resolution::Complete(text) => text,
+        Resolution::Failed(answer) => return Ok(answer),
     };
-    if (text.references.iter()).any(|each| context_of(&each.link.subject).is_some()) {
-        text.treatment = References::Inlined;
+    if text
+        .references
+        .iter()
+        .any(|each| context_of(&each.link.subject).is_some())
+    {
+        text.reference_mode = References::Inlined;
     }
+    text.context = context_of(&subject).unwrap_or_default().into();
     let tagged = raw.metadata.and_then(|metadata| metadata.tags);
     let encryption = rule_set.map(|rules| rules.encryption(tagged.unwrap_or_default()));
-    Ok(text.parse(encryption.as_ref()))
+    Ok(Answer::parse(text, encryption.as_ref()))
 }

@@ -22,7 +22,7 @@ struct Rule {
 }
 
 impl RuleSet {
-    /// `tagged` gives the tags of the fields whose names fit each pattern.
+    /// `tagged` maps patterns of field names to the tags of the fields that match.
     pub(super) fn encryption(self, tagged: HashMap<String, Vec<String>>) -> Encryption {
         let mut found = Encryption::default();
         let rules = [self.domain_rules, self.encoding_rules];
@@ -38,7 +38,8 @@ impl RuleSet {
                 _ => {}
             }
         }
-        found.names = (tagged.into_iter())
+        found.names = tagged
+            .into_iter()
             .filter(|(_, tags)| tags.iter().any(|tag| found.tags.contains(tag)))
             .map(|(pattern, _)| pattern)
             .collect();

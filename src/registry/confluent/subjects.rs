@@ -1,72 +1,107 @@
-//! Lists a subject's versions, and adds to them.
+//! Lists, registers and tests the versions of a subject.
+
+use std::sync::Arc;
 
 use lakekey_core::framing::SchemaRef;
+use schema_registry_converter::async_impl::schema_registry::{
+    SrSettings, get_all_versions, perform_sr_call,
+};
+use schema_registry_converter::schema_registry_common::SrCall;
 use serde::Deserialize;
+use serde_json::json;
+use uuid::Uuid;
 
-use super::client::{Body, Client, Reply, Request, SUBJECT_NOT_FOUND, Stored, VERSION_NOT_FOUND};
-use crate::registry::source::{Registered, Text};
+use super::client::{Body, Client, Reply, Request, SUBJECT_NOT_FOUND, VERSION_NOT_FOUND};
+use super::resolve::no_id;
+use super::transport::{self, CallError, escape};
+use crate::registry::error::{Outage, RegisterError};
+use crate::registry::schema_text::{Reference, SchemaText};
+
+pub(super) struct Subjects {
+    client: Arc<Client>,
+    converter: SrSettings,
+}
 
 #[derive(Deserialize)]
-struct Compatibility {
+struct CompatibilityReply {
     is_compatible: bool,
 }
 
-impl Body for Compatibility {}
-impl Body for Vec<u32> {}
+impl Body for CompatibilityReply {}
 
-pub(super) async fn versions(client: &Client, subject: &str) -> Result<Vec<String>, String> {
-    let request = Request {
-        path: &["subjects", subject, "versions"],
-        not_found: &[SUBJECT_NOT_FOUND],
-        ..Request::default()
-    };
-    let Reply::Found(mut numbers) = client.send::<Vec<u32>>(&request).await? else {
-        return Ok(Vec::new());
-    };
-    numbers.sort_unstable();
-    Ok(numbers.iter().map(u32::to_string).collect())
-}
+impl Subjects {
+    pub(super) fn new(client: Arc<Client>) -> Result<Self, String> {
+        Ok(Self {
+            converter: transport::settings(client.clone())?,
+            client,
+        })
+    }
 
-pub(super) async fn register(
-    client: &Client,
-    subject: &str,
-    schema: &Text,
-) -> Result<Registered, String> {
-    let request = Request {
-        path: &["subjects", subject, "versions"],
-        schema: Some(schema),
-        ..Request::default()
-    };
-    match client.send(&request).await? {
-        Reply::Found(Stored { raw, .. }) => {
-            let guid = raw.guid.and_then(|text| uuid::Uuid::try_parse(&text).ok());
-            let guid = guid.map(|guid| SchemaRef::Guid(guid.into_bytes()));
-            Ok(Ok(raw
-                .id
-                .map(SchemaRef::Id)
-                .into_iter()
-                .chain(guid)
-                .collect()))
+    pub(super) async fn versions(&self, subject: &str) -> Result<Vec<String>, Outage> {
+        let listed = get_all_versions(&self.converter, escape(subject)).await;
+        let mut numbers = match listed.map_err(CallError::from) {
+            Ok(numbers) => numbers,
+            Err(CallError::NoValue) => Vec::new(),
+            Err(CallError::Failed(error)) => return Err(Outage(error.to_string())),
+        };
+        numbers.sort_unstable();
+        Ok(numbers.iter().map(u32::to_string).collect())
+    }
+
+    /// The crate's `post_schema` is not used, because it would register the references too.
+    pub(super) async fn register(
+        &self,
+        subject: &str,
+        schema: &SchemaText,
+    ) -> Result<Vec<SchemaRef>, RegisterError> {
+        let escaped = escape(subject);
+        let body = body_of(schema);
+        let call = SrCall::PostNew(&escaped, &body);
+        let registered = match perform_sr_call(&self.converter, call)
+            .await
+            .map_err(CallError::from)
+        {
+            Ok(registered) => registered,
+            Err(CallError::NoValue) => return Err(no_id(subject).into()),
+            Err(CallError::Failed(error)) => return Err(error),
+        };
+        let id = registered.id.ok_or_else(|| no_id(subject))?;
+        let mut ids = vec![SchemaRef::Id(id)];
+        if let Some(guid) = registered.guid
+            && let Ok(guid) = Uuid::try_parse(&guid)
+        {
+            ids.push(SchemaRef::Guid(guid.into_bytes()));
         }
-        Reply::Refused(why) => Ok(Err(why)),
-        _ => Err(format!("the registry gave no id for subject {subject:?}")),
+        Ok(ids)
+    }
+
+    pub(super) async fn is_compatible(
+        &self,
+        subject: &str,
+        schema: &SchemaText,
+    ) -> Result<Option<bool>, Outage> {
+        let request = Request {
+            path: &["compatibility", "subjects", subject, "versions", "latest"],
+            not_found: &[SUBJECT_NOT_FOUND, VERSION_NOT_FOUND],
+            body: Some(&body_of(schema)),
+            ..Request::default()
+        };
+        match self.client.send(&request).await? {
+            Reply::Found(CompatibilityReply { is_compatible }) => Ok(Some(is_compatible)),
+            Reply::Refused(why) => Err(Outage(format!("the registry would not test it: {why}"))),
+            _ => Ok(None),
+        }
     }
 }
 
-pub(super) async fn admits(
-    client: &Client,
-    subject: &str,
-    schema: &Text,
-) -> Result<Option<bool>, String> {
-    let request = Request {
-        path: &["compatibility", "subjects", subject, "versions", "latest"],
-        not_found: &[SUBJECT_NOT_FOUND, VERSION_NOT_FOUND],
-        schema: Some(schema),
-        ..Request::default()
+fn body_of(text: &SchemaText) -> String {
+    let reference = |Reference { link, .. }: &Reference| {
+        let version = link.version.parse::<u32>().ok();
+        json!({ "name": link.name, "subject": link.subject, "version": version })
     };
-    match client.send(&request).await? {
-        Reply::Found(Compatibility { is_compatible }) => Ok(Some(is_compatible)),
-        Reply::Refused(why) => Err(format!("the registry would not test it: {why}")),
-        _ => Ok(None),
+    let mut body = json!({ "schema": text.schema });
+    if !text.references.is_empty() {
+        body["references"] = text.references.iter().map(reference).collect();
     }
+    body.to_string()
 }

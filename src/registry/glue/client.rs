@@ -1,4 +1,4 @@
-//! One signed call of Glue's API, with the result sorted into its kind.
+//! Sends one signed call of Glue's API, and classifies the response.
 
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
@@ -6,48 +6,55 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::aws::{self, Account};
-use crate::registry::Settings;
-use crate::registry::http::{self, Credentials, Http, Request, Response};
+use crate::registry::error::Outage;
+use crate::registry::http::{Credentials, Http, Request, Response};
+use crate::registry::settings::RegistrySettings;
 
 pub(super) struct Client(pub Http);
 
 pub(super) enum Reply<T> {
     Found(T),
     NotFound,
-    /// Why a write was not made, which asking again will not change.
+    /// Why Glue refused a write. Retrying would not help.
     Refused(String),
 }
 
 /// Glue answers nearly every failure with 400, and tells them apart in the body.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Problem {
+struct ErrorBody {
     #[serde(rename = "__type")]
     kind: String,
     #[serde(rename = "Message", alias = "message")]
     message: Option<String>,
 }
 
-/// By the settings, the URL's name, and then AWS's own variables and profile.
-pub(in crate::registry) fn region(settings: &Settings) -> Option<String> {
+/// The region from the settings, or else from the URL's host, or else from AWS's variables and
+/// profile.
+pub(crate) fn region(settings: &RegistrySettings) -> Option<String> {
     let of_url = || aws::region_of(Url::parse(settings.urls.first()?).ok()?.host_str()?);
-    (settings.region.clone().or_else(of_url)).or_else(aws::configured_region)
+    settings
+        .region
+        .clone()
+        .or_else(of_url)
+        .or_else(aws::configured_region)
 }
 
 impl Client {
-    pub(super) fn new(settings: &Settings) -> Result<Self, String> {
+    pub(super) fn new(settings: &RegistrySettings) -> Result<Self, String> {
         let region = region(settings)
             .ok_or("Glue needs a region: set `region` in [registry], or AWS_REGION")?;
         let variable = |name| std::env::var(name).ok().filter(|url| !url.is_empty());
         let suffix = if region.starts_with("cn-") { ".cn" } else { "" };
-        let default = (variable("AWS_ENDPOINT_URL_GLUE").or_else(|| variable("AWS_ENDPOINT_URL")))
+        let default = variable("AWS_ENDPOINT_URL_GLUE")
+            .or_else(|| variable("AWS_ENDPOINT_URL"))
             .unwrap_or_else(|| format!("https://glue.{region}.amazonaws.com{suffix}"));
         let urls = match &settings.urls[..] {
             [] => &[default],
             urls => urls,
         };
         let credentials = Credentials::Aws(Account::in_region(&region), "glue");
-        let endpoints = http::endpoints(urls, &credentials)?;
+        let endpoints = credentials.endpoints(urls)?;
         Http::new(settings, endpoints, credentials).map(Self)
     }
 
@@ -55,7 +62,7 @@ impl Client {
         &self,
         action: &str,
         input: Value,
-    ) -> Result<Reply<T>, String> {
+    ) -> Result<Reply<T>, Outage> {
         let request = Request {
             method: Method::POST,
             headers: &[
@@ -66,35 +73,33 @@ impl Client {
             ..Request::default()
         };
         self.0
-            .send(&request, |response| sort(response, action))
+            .send(&request, |response| classify(response, action))
             .await
     }
 }
 
-/// AWS's message about a bad signature repeats the session token, so few messages are shown.
-fn sort<T: DeserializeOwned>(response: &Response, action: &str) -> Result<Reply<T>, String> {
+/// Few of AWS's messages are shown, because the one for a bad signature echoes the session token.
+fn classify<T: DeserializeOwned>(response: &Response, action: &str) -> Result<Reply<T>, String> {
     let status = response.status;
     if status == StatusCode::OK {
         let found = response.json().map(Reply::Found);
         return found.ok_or_else(|| "answered 200 OK, but not as Glue does".into());
     }
-    let problem: Problem = response.json().unwrap_or_default();
+    let error: ErrorBody = response.json().unwrap_or_default();
     // A name may come with a namespace before it, and with a URL after it.
-    let kind = problem.kind.split(':').next().unwrap_or_default();
+    let kind = error.kind.split(':').next().unwrap_or_default();
     let kind = kind
         .rsplit('#')
         .next()
         .filter(|kind| kind.len() < 60 && kind.ends_with("Exception"));
-    let (is_write, right) = (
-        !action.starts_with("Get"),
-        format!("the right glue:{action}"),
-    );
+    let is_write = !action.starts_with("Get");
+    let right = format!("the right glue:{action}");
     let advice = match kind {
         Some("EntityNotFoundException") if status == StatusCode::BAD_REQUEST => {
             return Ok(Reply::NotFound);
         }
         Some("InvalidInputException" | "ResourceNumberLimitExceededException") if is_write => {
-            let message: String = problem
+            let message: String = error
                 .message
                 .unwrap_or_default()
                 .chars()

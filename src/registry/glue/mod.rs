@@ -1,36 +1,39 @@
-//! The AWS Glue Schema Registry. A subject is a schema of one registry, and there are no references.
+//! The AWS Glue Schema Registry. A subject is a schema in one registry. Glue has no references.
 
 mod client;
 
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use lakekey_core::framing::SchemaRef;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::Settings;
+use super::error::{Outage, RegisterError};
 use super::http::Http;
-use super::source::{Answer, Attempt, Registered, SchemaSource, Text, Version, Wanted};
+use super::schema_text::SchemaText;
+use super::settings::RegistrySettings;
+use super::source::{Answer, SchemaKey, SchemaSource, Version};
 pub(super) use client::region;
 use client::{Client, Reply};
 
-/// AWS makes this one when a schema is created with no registry named.
+/// AWS creates this registry when a schema is created without naming one.
 const DEFAULT_REGISTRY: &str = "default-registry";
-/// Glue holds a new version against the schema's rule in the background.
+/// Glue checks a new version's compatibility in the background.
 const PAUSES_WHILE_PENDING: [Duration; 5] = [Duration::from_secs(1); 5];
 
 pub(super) struct Glue {
     client: Client,
-    /// That of the settings, or else that of the first schema that a record names.
+    /// The registry's name: from the settings, or else from the first schema that a record uses.
     registry: OnceLock<String>,
 }
 
-/// What Glue says of a version. Only `GetSchemaVersion` gives its definition.
+/// A schema version in Glue's replies. Only `GetSchemaVersion` includes the definition.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Described {
+struct SchemaVersion {
     schema_version_id: Option<String>,
     schema_definition: Option<String>,
     schema_arn: Option<String>,
@@ -40,31 +43,34 @@ struct Described {
     status: Option<String>,
 }
 
-impl Described {
-    fn id(&self) -> Result<SchemaRef, String> {
+impl SchemaVersion {
+    fn id(&self) -> Result<SchemaRef, Outage> {
         let id = Uuid::try_parse(self.schema_version_id.as_deref().unwrap_or_default());
-        (id.map(|id| SchemaRef::Guid(id.into_bytes())))
-            .map_err(|_| "Glue gave no id of a schema version".into())
+        id.map(|id| SchemaRef::Guid(id.into_bytes()))
+            .map_err(|_| Outage("Glue gave no id of a schema version".into()))
     }
 
     fn has_status(&self, status: &str) -> bool {
         self.status.as_deref().unwrap_or("AVAILABLE") == status
     }
 
-    fn answer(self) -> Result<Answer, String> {
+    fn answer(self) -> Result<Answer, Outage> {
         let schema = self
             .schema_definition
-            .ok_or("Glue gave no schema definition")?;
-        let refusal = Answer::unless_avro(self.data_format.as_deref());
-        Ok(refusal.unwrap_or_else(|| Text::new(schema).parse(None)))
+            .ok_or_else(|| Outage("Glue gave no schema definition".into()))?;
+        let refusal = Answer::reject_non_avro(self.data_format.as_deref());
+        Ok(refusal.unwrap_or_else(|| Answer::parse(SchemaText::new(schema), None)))
     }
 }
 
 impl Glue {
-    pub(super) fn new(settings: &Settings) -> Result<Self, String> {
+    pub(super) fn new(settings: &RegistrySettings) -> Result<Self, String> {
         Ok(Self {
             client: Client::new(settings)?,
-            registry: (settings.registry_name.clone()).map_or_else(OnceLock::new, OnceLock::from),
+            registry: settings
+                .registry_name
+                .clone()
+                .map_or_else(OnceLock::new, OnceLock::from),
         })
     }
 
@@ -76,30 +82,30 @@ impl Glue {
         json!({ "RegistryName": self.registry(), "SchemaName": subject })
     }
 
-    async fn describe(&self, input: Value) -> Result<Option<Described>, String> {
+    async fn get_version(&self, input: Value) -> Result<Option<SchemaVersion>, Outage> {
         Ok(match self.client.call("GetSchemaVersion", input).await? {
             Reply::Found(version) => Some(version),
             Reply::NotFound | Reply::Refused(_) => None,
         })
     }
 
-    async fn numbered(
+    async fn version_by_number(
         &self,
         subject: &str,
         number: Option<u64>,
-    ) -> Result<Option<Described>, String> {
+    ) -> Result<Option<SchemaVersion>, Outage> {
         let number = match number {
             Some(number) => json!({ "VersionNumber": number }),
             None => json!({ "LatestVersion": true }),
         };
         let input = json!({ "SchemaId": self.schema_id(subject), "SchemaVersionNumber": number });
-        self.describe(input).await
+        self.get_version(input).await
     }
 
     /// Finds the version, or adds it, or creates its schema with it, as AWS's serializer does.
-    async fn submit(&self, subject: &str, schema: &str) -> Result<Reply<Described>, String> {
+    async fn submit(&self, subject: &str, schema: &str) -> Result<Reply<SchemaVersion>, Outage> {
         let version = json!({ "SchemaId": self.schema_id(subject), "SchemaDefinition": schema });
-        // The input's own rule already governs what its keyed rows can be.
+        // The input's compatibility rule already limits how its keyed rows can change.
         let mut first = json!({
             "SchemaName": subject,
             "DataFormat": "AVRO",
@@ -114,9 +120,9 @@ impl Glue {
             ("RegisterSchemaVersion", version),
             ("CreateSchema", first),
         ] {
-            match self.client.call::<Described>(action, input).await? {
+            match self.client.call::<SchemaVersion>(action, input).await? {
                 Reply::NotFound => {}
-                // The rule may have changed since.
+                // The compatibility rule may have changed since this version failed.
                 Reply::Found(old) if action.starts_with("Get") && old.has_status("FAILURE") => {}
                 reply => return Ok(reply),
             }
@@ -125,84 +131,82 @@ impl Glue {
     }
 }
 
+#[async_trait]
 impl SchemaSource for Glue {
-    fn fetch<'a>(&'a self, wanted: &'a Wanted) -> Attempt<'a, Answer> {
-        Box::pin(async move {
-            let input = json!({ "SchemaVersionId": wanted.id.to_string() });
-            let Some(version) = self.describe(input).await? else {
-                return Ok(Answer::NotFound);
-            };
-            // It ends in "schema/REGISTRY/NAME".
-            if let Some(name) = version
-                .schema_arn
-                .as_ref()
-                .and_then(|arn| arn.split('/').nth(1))
-            {
-                self.registry.get_or_init(|| name.into());
-            }
-            version.answer()
-        })
+    async fn fetch(&self, key: &SchemaKey) -> Result<Answer, Outage> {
+        let input = json!({ "SchemaVersionId": key.id.to_string() });
+        let Some(version) = self.get_version(input).await? else {
+            return Ok(Answer::NotFound);
+        };
+        // The ARN ends in "schema/REGISTRY/NAME".
+        if let Some(name) = version
+            .schema_arn
+            .as_ref()
+            .and_then(|arn| arn.split('/').nth(1))
+        {
+            self.registry.get_or_init(|| name.into());
+        }
+        version.answer()
     }
 
-    fn versions<'a>(&'a self, subject: &'a str) -> Attempt<'a, Vec<String>> {
-        Box::pin(async move {
-            let latest = self.numbered(subject, None).await?;
-            let count = latest.and_then(|latest| latest.version_number).unwrap_or(0);
-            Ok((1..=count).map(|number| number.to_string()).collect())
-        })
+    async fn versions(&self, subject: &str) -> Result<Vec<String>, Outage> {
+        let latest = self.version_by_number(subject, None).await?;
+        let count = latest.and_then(|latest| latest.version_number).unwrap_or(0);
+        Ok((1..=count).map(|number| number.to_string()).collect())
     }
 
-    /// A version that the schema's rule refused keeps its number, and does not count.
-    fn version<'a>(
-        &'a self,
-        subject: &'a str,
-        name: Option<&'a str>,
-    ) -> Attempt<'a, Option<Version>> {
-        Box::pin(async move {
-            let mut number = name.and_then(|name| name.parse().ok());
-            loop {
-                match self.numbered(subject, number).await? {
-                    Some(found) if found.has_status("AVAILABLE") => {
-                        return Ok(Some((found.id()?, found.answer()?)));
-                    }
-                    found => number = found.and_then(|found| found.version_number).or(number),
+    /// A version that failed its compatibility check keeps its number, and is skipped here.
+    async fn version(&self, subject: &str, name: Option<&str>) -> Result<Option<Version>, Outage> {
+        let mut number = name.and_then(|name| name.parse().ok());
+        loop {
+            match self.version_by_number(subject, number).await? {
+                Some(found) if found.has_status("AVAILABLE") => {
+                    return Ok(Some((found.id()?, found.answer()?)));
                 }
-                number = number.filter(|number| *number > 1).map(|number| number - 1);
-                if name.is_some() || number.is_none() {
-                    return Ok(None);
-                }
+                found => number = found.and_then(|found| found.version_number).or(number),
             }
-        })
+            number = number.filter(|number| *number > 1).map(|number| number - 1);
+            if name.is_some() || number.is_none() {
+                return Ok(None);
+            }
+        }
     }
 
-    fn register<'a>(&'a self, subject: &'a str, schema: &'a Text) -> Attempt<'a, Registered> {
-        Box::pin(async move {
-            let mut version = match self.submit(subject, &schema.schema).await? {
-                Reply::Found(version) => version,
-                Reply::NotFound => {
-                    return Ok(Err(format!("it has no registry {:?}", self.registry())));
-                }
-                Reply::Refused(why) => return Ok(Err(why)),
-            };
-            let id = version.id()?;
-            for pause in PAUSES_WHILE_PENDING {
-                if version.has_status("PENDING") {
-                    tokio::time::sleep(pause).await;
-                    let input = json!({ "SchemaVersionId": id.to_string() });
-                    version = self.describe(input).await?.unwrap_or(version);
-                }
+    async fn register(
+        &self,
+        subject: &str,
+        schema: &SchemaText,
+    ) -> Result<Vec<SchemaRef>, RegisterError> {
+        let mut version = match self.submit(subject, &schema.schema).await? {
+            Reply::Found(version) => version,
+            Reply::NotFound => {
+                return Err(RegisterError::Refused(format!(
+                    "it has no registry {:?}",
+                    self.registry()
+                )));
             }
-            match version.status.as_deref() {
-                None | Some("AVAILABLE") => Ok(Ok(vec![id])),
-                Some("FAILURE") => Ok(Err("the version failed Glue's compatibility check".into())),
-                Some(_) => Err(format!("version {id} is not available yet")),
+            Reply::Refused(why) => return Err(RegisterError::Refused(why)),
+        };
+        let id = version.id()?;
+        for pause in PAUSES_WHILE_PENDING {
+            if version.has_status("PENDING") {
+                tokio::time::sleep(pause).await;
+                let input = json!({ "SchemaVersionId": id.to_string() });
+                version = self.get_version(input).await?.unwrap_or(version);
             }
-        })
+        }
+        match version.status.as_deref() {
+            None | Some("AVAILABLE") => Ok(vec![id]),
+            Some("FAILURE") => Err(RegisterError::Refused(
+                "the version failed Glue's compatibility check".into(),
+            )),
+            Some(_) => Err(Outage(format!("version {id} is not available yet")).into()),
+        }
     }
 
     /// Glue has no way to try a schema without registering it.
-    fn admits<'a>(&'a self, _: &'a str, _: &'a Text) -> Attempt<'a, Option<bool>> {
-        Box::pin(async { Ok(None) })
+    async fn is_compatible(&self, _: &str, _: &SchemaText) -> Result<Option<bool>, Outage> {
+        Ok(None)
     }
 
     fn http(&self) -> &Http {

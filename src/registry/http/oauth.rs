@@ -7,16 +7,18 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::connection::{self, Endpoint};
-use super::receive;
-use crate::registry::Settings;
+use super::builder;
+use super::endpoint::{Endpoint, parse_endpoint};
+use super::response::receive;
+use crate::registry::settings::RegistrySettings;
 
-/// For a server that does not say.
-const DEFAULT_LIFE: Duration = Duration::from_secs(300);
-const MAX_LIFE: Duration = Duration::from_secs(24 * 3600);
+/// For a server that sends no `expires_in`.
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(300);
+const MAX_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
-/// The codes of RFC 6749. Any other text of a refusal could repeat the secret.
-const REFUSALS: [&str; 6] = [
+/// The error codes of RFC 6749. No other text of an error is shown, because it could echo the
+/// secret.
+const ERROR_CODES: [&str; 6] = [
     "invalid_request",
     "invalid_client",
     "invalid_grant",
@@ -25,31 +27,31 @@ const REFUSALS: [&str; 6] = [
     "invalid_scope",
 ];
 
-pub(in crate::registry) struct OAuth {
+pub(crate) struct OAuth {
     http: reqwest::Client,
     endpoint: Endpoint,
     client_id: String,
     client_secret: String,
     scope: Option<String>,
     timeout: Duration,
-    state: Mutex<State>,
+    state: Mutex<TokenState>,
 }
 
 #[derive(Default)]
-struct State {
+struct TokenState {
     token: Option<Token>,
     failure: Option<(String, Instant)>,
 }
 
 struct Token {
     value: String,
-    asked_at: Instant,
-    life: Duration,
+    requested_at: Instant,
+    lifetime: Duration,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Grant {
+struct TokenResponse {
     access_token: String,
     /// Some servers send the number as text.
     expires_in: Value,
@@ -57,7 +59,7 @@ struct Grant {
 }
 
 impl OAuth {
-    pub(super) fn new(settings: &Settings) -> Result<Self, String> {
+    pub(super) fn new(settings: &RegistrySettings) -> Result<Self, String> {
         let given = settings.oauth.clone();
         let (Some(url), Some(client_id), Some(client_secret)) =
             (given.token_url, given.client_id, given.client_secret)
@@ -68,74 +70,90 @@ impl OAuth {
                     .into(),
             );
         };
-        let endpoint = connection::endpoint(&url, false)
+        let endpoint = parse_endpoint(&url, false)
             .map_err(|cause| format!("the registry's oauth_token_url {cause}"))?;
         Ok(Self {
-            http: connection::token_client(settings, &endpoint)?,
+            http: builder::token_client(settings, &endpoint)?,
             endpoint,
             client_id,
             client_secret,
             scope: given.scope,
-            timeout: connection::timeout(settings),
+            timeout: settings.request_timeout(),
             state: Mutex::default(),
         })
     }
 
-    /// While a renewal fails, the old token serves until it expires.
+    /// While a renewal fails, the old token is used until it expires.
     pub(super) async fn token(&self) -> Result<String, String> {
         let state = &mut *self.state.lock().await;
-        let is_due = (state.token.as_ref()).is_none_or(|t| t.asked_at.elapsed() > t.life * 4 / 5);
-        let is_resting =
-            (state.failure.as_ref()).is_some_and(|(_, at)| at.elapsed() < PAUSE_AFTER_FAILURE);
-        if is_due && !is_resting {
+        let is_due = state
+            .token
+            .as_ref()
+            .is_none_or(|t| t.requested_at.elapsed() > t.lifetime * 4 / 5);
+        let is_backing_off = state
+            .failure
+            .as_ref()
+            .is_some_and(|(_, at)| at.elapsed() < PAUSE_AFTER_FAILURE);
+        if is_due && !is_backing_off {
             match self.fetch().await {
-                Ok(token) => (state.token, state.failure) = (Some(token), None),
+                Ok(token) => {
+                    state.token = Some(token);
+                    state.failure = None;
+                }
                 Err(cause) => state.failure = Some((cause, Instant::now())),
             }
         }
         match (&state.token, &state.failure) {
             (Some(token), None) => Ok(token.value.clone()),
-            (Some(token), _) if token.asked_at.elapsed() < token.life => Ok(token.value.clone()),
+            (Some(token), _) if token.requested_at.elapsed() < token.lifetime => {
+                Ok(token.value.clone())
+            }
             (_, failure) => Err(format!(
                 "needs an OAuth token, and {} {}",
-                self.endpoint.shown,
+                self.endpoint.display_url,
                 failure.as_ref().map_or("gave none", |(cause, _)| cause)
             )),
         }
     }
 
-    /// The registry has refused the token, perhaps because it was revoked.
+    /// Drops a token that the registry has refused, unless the token is brand new.
     pub(super) async fn discard(&self) {
         let state = &mut *self.state.lock().await;
-        (state.token).take_if(|token| token.asked_at.elapsed() > PAUSE_AFTER_FAILURE);
+        state
+            .token
+            .take_if(|token| token.requested_at.elapsed() > PAUSE_AFTER_FAILURE);
     }
 
     async fn fetch(&self) -> Result<Token, String> {
         let mut form = vec![("grant_type", "client_credentials")];
         form.extend(self.scope.as_deref().map(|scope| ("scope", scope)));
-        let request = (self.http.post(self.endpoint.url.clone()))
+        let request = self
+            .http
+            .post(self.endpoint.url.clone())
             .basic_auth(&self.client_id, Some(&self.client_secret))
             .header(ACCEPT, "application/json")
             .form(&form);
-        let asked_at = Instant::now();
+        let requested_at = Instant::now();
         let response = receive(request.send().await, self.timeout).await?;
-        let grant: Grant = response.json().unwrap_or_default();
+        let grant: TokenResponse = response.json().unwrap_or_default();
         if !response.status.is_success() {
-            let code = REFUSALS.iter().find(|code| **code == grant.error);
+            let code = ERROR_CODES.iter().find(|code| **code == grant.error);
             let code = code.map(|code| format!(" ({code})")).unwrap_or_default();
             return Err(format!("answered {}{code}", response.status));
         }
         if grant.access_token.is_empty() || HeaderValue::from_str(&grant.access_token).is_err() {
             return Err("answered with no access_token".into());
         }
-        let seconds =
-            (grant.expires_in.as_u64()).or_else(|| grant.expires_in.as_str()?.parse().ok());
+        let seconds = grant
+            .expires_in
+            .as_u64()
+            .or_else(|| grant.expires_in.as_str()?.parse().ok());
         Ok(Token {
             value: grant.access_token,
-            asked_at,
-            life: seconds
-                .map_or(DEFAULT_LIFE, Duration::from_secs)
-                .min(MAX_LIFE),
+            requested_at,
+            lifetime: seconds
+                .map_or(DEFAULT_LIFETIME, Duration::from_secs)
+                .min(MAX_LIFETIME),
         })
     }
 }

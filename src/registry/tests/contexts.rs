@@ -2,7 +2,8 @@
 
 use super::*;
 
-/// Confluent's search: the subject in the default context, in each other, then the id alone.
+/// Mimics Confluent's search: the subject in the default context, then in the other contexts, and
+/// then the id alone.
 fn server() -> Server {
     Server::start(|call| match &*call.target {
         "/schemas/ids/1?subject=staged-value" => {
@@ -22,7 +23,7 @@ fn server() -> Server {
 fn one_id_is_kept_apart_by_subject_and_references_stay_in_their_context() {
     let server = server();
     let registry = connect(&settings(&server.url()));
-    let of_keys = Named {
+    let of_keys = NamedSchema {
         part: Part::Key,
         ..in_topic("staged", ONE)
     };
@@ -32,7 +33,10 @@ fn one_id_is_kept_apart_by_subject_and_references_stay_in_their_context() {
             (in_topic("staged", ONE), &["A", "A.B"]),
             (of_keys, &["key"]),
         ] {
-            match registry.lookup_within(&registry.wanted(named), REQUEST_TIMEOUT) {
+            match registry
+                .by_id
+                .lookup(&registry.backend.key_of(named), REQUEST_TIMEOUT)
+            {
                 Lookup::Ready(schema) => assert_eq!(schema.field_names(), expected),
                 other => panic!("{other:?}"),
             }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::*;
 
 fn with_grace(server: &Server, grace: Duration) -> Registry {
-    connect(&Settings {
+    connect(&RegistrySettings {
         not_found_grace: Some(grace),
         ..settings(&server.url())
     })
@@ -28,8 +28,10 @@ fn a_schema_or_a_reference_that_comes_within_the_grace_is_found() {
 
 #[test]
 fn not_found_is_believed_only_after_the_grace_which_is_no_outage() {
-    let (server, grace) = (Server::start(|_| error(404, 40403)), Duration::from_secs(1));
-    let (registry, started) = (with_grace(&server, grace), Instant::now());
+    let server = Server::start(|_| error(404, 40403));
+    let grace = Duration::from_secs(1);
+    let registry = with_grace(&server, grace);
+    let started = Instant::now();
     while matches!(registry.lookup(in_topic("orders", ONE)), Lookup::Pending) {
         assert_eq!(registry.outage(), None);
     }
@@ -45,9 +47,11 @@ fn in_a_flood_every_id_is_asked_about_before_any_grace_ends_and_at_a_bounded_rat
         path if path == format!("/schemas/ids/{GOOD}") => schema(ORDER),
         _ => error(404, 40403),
     });
-    let (registry, started) = (with_grace(&server, 2 * REQUEST_TIMEOUT), Instant::now());
+    let registry = with_grace(&server, 2 * REQUEST_TIMEOUT);
+    let started = Instant::now();
     let ids = (1_000..GOOD).chain([u32::MAX, GOOD]);
-    (ids.clone()).for_each(|id| registry.foresee(in_topic("orders", SchemaRef::Id(id))));
+    ids.clone()
+        .for_each(|id| registry.prefetch_schema(in_topic("orders", SchemaRef::Id(id))));
     assert_eq!(fields(&registry, SchemaRef::Id(GOOD)), ["id"]);
 
     let asked = || {
@@ -67,7 +71,7 @@ fn in_a_flood_every_id_is_asked_about_before_any_grace_ends_and_at_a_bounded_rat
         wait_for(&path, &|| asked().contains(&path));
     }
     // A grace begins once the rights are tested, and that request may be the last in line.
-    wait_for("grace", &|| registry.has_doubts());
+    wait_for("grace", &|| registry.has_ids_in_grace());
     let requests = server.calls().len() as f64;
     assert!(
         requests <= 110.0 + 200.0 * started.elapsed().as_secs_f64(),

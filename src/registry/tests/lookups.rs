@@ -76,7 +76,7 @@ fn every_failure_but_schema_not_found_is_an_outage_that_clears_by_itself() {
             std::thread::sleep(Duration::from_millis(5));
         }
         assert!(matches!(
-            registry.lookup_within(&of_orders(ONE), Duration::ZERO),
+            registry.by_id.lookup(&of_orders(ONE), Duration::ZERO),
             Lookup::Ready(_)
         ));
     }
@@ -86,7 +86,7 @@ fn every_failure_but_schema_not_found_is_an_outage_that_clears_by_itself() {
 fn a_silent_registry_is_an_outage() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", silent.local_addr().unwrap());
-    let settings = Settings {
+    let settings = RegistrySettings {
         timeout: Some(Duration::from_millis(50)),
         ..settings(&url)
     };
@@ -96,10 +96,8 @@ fn a_silent_registry_is_an_outage() {
 
 #[test]
 fn a_failing_url_is_passed_over_and_then_left_alone() {
-    let (failing, working) = (
-        Server::start(|_| error(503, 503)),
-        Server::start(|_| schema(ORDER)),
-    );
+    let failing = Server::start(|_| error(503, 503));
+    let working = Server::start(|_| schema(ORDER));
     let registry = connect(&settings(&format!("{}, {}", failing.url(), working.url())));
     for id in 1..=3 {
         assert_eq!(fields(&registry, SchemaRef::Id(id)), ["id"]);

@@ -6,15 +6,19 @@ mod lookups;
 mod oauth;
 mod requests;
 mod rights;
+#[path = "../../../tests/support/http_server.rs"]
 mod server;
+mod subjects;
 mod tls;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
-use lakekey_core::enrich::Reason;
-use lakekey_core::framing::Part;
+use lakekey_core::enrich::{Lookup, NamedSchema, Reason, Schemas};
+use lakekey_core::framing::{Part, SchemaRef};
 use serde_json::json;
 
+use super::source::SchemaKey;
 use super::*;
 use server::{Response, Server};
 
@@ -25,37 +29,40 @@ const ORDER: &str = r#"{"type":"record","name":"Order","fields":[{"name":"id","t
 static RUNTIME: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
-fn settings(url: &str) -> Settings {
-    Settings {
+fn settings(url: &str) -> RegistrySettings {
+    RegistrySettings {
         urls: vec![url.to_owned()],
         not_found_grace: Some(Duration::from_millis(50)),
-        ..Settings::default()
+        ..RegistrySettings::default()
     }
 }
 
-fn in_topic(topic: &str, id: SchemaRef) -> Named<'_> {
+fn in_topic(topic: &str, id: SchemaRef) -> NamedSchema<'_> {
     let part = Part::Value;
-    Named { id, topic, part }
+    NamedSchema { id, topic, part }
 }
 
-fn of_orders(id: SchemaRef) -> Wanted {
+fn of_orders(id: SchemaRef) -> SchemaKey {
     let subject = "orders-value".into();
-    Wanted { id, subject }
+    SchemaKey { id, subject }
 }
 
 #[track_caller]
 fn assert_unknown(registry: &Registry, id: u32) {
-    match registry.lookup_within(&of_orders(SchemaRef::Id(id)), REQUEST_TIMEOUT) {
+    match registry
+        .by_id
+        .lookup(&of_orders(SchemaRef::Id(id)), REQUEST_TIMEOUT)
+    {
         Lookup::Rejected(rejection) => assert_eq!(rejection.reason, Reason::UnknownSchema),
         other => panic!("{other:?}, with outage {:?}", registry.outage()),
     }
 }
 
-fn connect(settings: &Settings) -> Registry {
+fn connect(settings: &RegistrySettings) -> Registry {
     Registry::new(settings, RUNTIME.handle().clone()).unwrap()
 }
 
-fn refusal(settings: &Settings) -> String {
+fn refusal(settings: &RegistrySettings) -> String {
     Registry::new(settings, RUNTIME.handle().clone())
         .err()
         .expect("the settings were accepted")
@@ -91,7 +98,7 @@ fn referring(name: &str, to: &[&str]) -> Response {
 
 #[track_caller]
 fn fields(registry: &Registry, id: SchemaRef) -> Vec<String> {
-    match registry.lookup_within(&of_orders(id), REQUEST_TIMEOUT) {
+    match registry.by_id.lookup(&of_orders(id), REQUEST_TIMEOUT) {
         Lookup::Ready(schema) => schema.field_names(),
         other => panic!("{other:?}, with outage {:?}", registry.outage()),
     }
@@ -99,7 +106,10 @@ fn fields(registry: &Registry, id: SchemaRef) -> Vec<String> {
 
 #[track_caller]
 fn unusable(server: &Server) -> String {
-    match connect(&settings(&server.url())).lookup_within(&of_orders(ONE), REQUEST_TIMEOUT) {
+    match connect(&settings(&server.url()))
+        .by_id
+        .lookup(&of_orders(ONE), REQUEST_TIMEOUT)
+    {
         Lookup::Rejected(rejection) if rejection.reason == Reason::BadSchema => rejection.message,
         other => panic!("{other:?}"),
     }
@@ -109,7 +119,9 @@ fn unusable(server: &Server) -> String {
 fn outage(registry: &Registry, id: SchemaRef) -> String {
     let started = Instant::now();
     loop {
-        let lookup = registry.lookup_within(&of_orders(id), Duration::from_millis(5));
+        let lookup = registry
+            .by_id
+            .lookup(&of_orders(id), Duration::from_millis(5));
         assert!(matches!(lookup, Lookup::Pending), "{lookup:?}");
         assert!(
             started.elapsed() < REQUEST_TIMEOUT,

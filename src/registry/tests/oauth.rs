@@ -7,7 +7,7 @@ use super::*;
 const SECRET: &str = "hunter2";
 
 /// Each token replaces the one before, and `issued` counts them.
-fn start(life: serde_json::Value) -> (Server, Settings, Arc<AtomicUsize>) {
+fn start(life: serde_json::Value) -> (Server, RegistrySettings, Arc<AtomicUsize>) {
     let issued = Arc::new(AtomicUsize::new(0));
     let count = issued.clone();
     let server = Server::start(move |call| {
@@ -28,7 +28,7 @@ fn start(life: serde_json::Value) -> (Server, Settings, Arc<AtomicUsize>) {
             _ => error(401, 401),
         }
     });
-    let settings = Settings {
+    let settings = RegistrySettings {
         oauth: OAuthSettings {
             token_url: Some(format!("{}/token", server.url())),
             client_id: Some("me".into()),

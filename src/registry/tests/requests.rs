@@ -16,7 +16,7 @@ fn credentials_are_sent_and_never_shown() {
     let with_userinfo = |userinfo| settings(&format!("http://{userinfo}@{}", server.address));
     let cases = [
         (
-            Settings {
+            RegistrySettings {
                 username: some("svc@example.com"),
                 password: some("p@ss:w/rd"),
                 ..with_userinfo("old:stale")
@@ -25,7 +25,7 @@ fn credentials_are_sent_and_never_shown() {
         ),
         (with_userinfo("svc%40example.com:p%40ss%3Aw%2Frd"), BASIC),
         (
-            Settings {
+            RegistrySettings {
                 bearer_token: some("t0ken\n"),
                 ..settings(&server.url())
             },

@@ -6,7 +6,7 @@ use super::*;
 
 const TWO: SchemaRef = SchemaRef::Id(2);
 
-/// As each server's source has it, with ids 1 and 2 under one subject.
+/// Each mock follows that server's source code, and has ids 1 and 2 under one subject.
 #[derive(Clone, Copy, Debug)]
 enum Vendor {
     Redpanda,
@@ -32,7 +32,7 @@ fn start(vendor: Vendor, subject: &'static str) -> (Server, Registry, Arc<Atomic
             (_, Vendor::Karapace) => error(404, 40401),
         }
     });
-    let registry = connect(&Settings {
+    let registry = connect(&RegistrySettings {
         username: Some("lakekey".into()),
         not_found_grace: Some(Duration::from_secs(1)),
         ..settings(&server.url())

@@ -18,7 +18,7 @@ struct Party {
     key: PKey<Private>,
 }
 
-/// A certificate for the loopback address, or with no issuer an authority.
+/// A certificate for the loopback address, or a certificate authority if there is no issuer.
 fn party(common_name: &str, issuer: Option<&Party>) -> Result<Party, openssl::error::ErrorStack> {
     let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
     let key = PKey::from_ec_key(EcKey::generate(&curve)?)?;
@@ -50,7 +50,7 @@ fn party(common_name: &str, issuer: Option<&Party>) -> Result<Party, openssl::er
     })
 }
 
-fn tls_server(authority: &Party, verify: SslVerifyMode) -> (Server, Settings) {
+fn tls_server(authority: &Party, verify: SslVerifyMode) -> (Server, RegistrySettings) {
     let identity = party("registry", Some(authority)).unwrap();
     let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls()).unwrap();
     tls.set_certificate(&identity.certificate).unwrap();
@@ -72,10 +72,8 @@ fn save(folder: &tempfile::TempDir, name: &str, bytes: &[u8]) -> Option<PathBuf>
 
 #[test]
 fn a_private_authority_is_trusted_only_when_it_is_given() {
-    let (folder, authority) = (
-        tempfile::tempdir().unwrap(),
-        party("authority", None).unwrap(),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let authority = party("authority", None).unwrap();
     let (_server, mut settings) = tls_server(&authority, SslVerifyMode::NONE);
     let cause = outage(&connect(&settings), ONE);
     assert!(cause.contains("certificate"), "{cause}");
@@ -92,10 +90,8 @@ fn a_private_authority_is_trusted_only_when_it_is_given() {
 
 #[test]
 fn a_client_certificate_opens_a_registry_that_demands_one() {
-    let (folder, authority) = (
-        tempfile::tempdir().unwrap(),
-        party("authority", None).unwrap(),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let authority = party("authority", None).unwrap();
     let (server, mut settings) = tls_server(
         &authority,
         SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT,
@@ -105,10 +101,8 @@ fn a_client_certificate_opens_a_registry_that_demands_one() {
     assert!(server.calls().is_empty());
 
     let client = party("client", Some(&authority)).unwrap();
-    let (certificate, key) = (
-        client.certificate.to_pem().unwrap(),
-        client.key.private_key_to_pem_pkcs8().unwrap(),
-    );
+    let certificate = client.certificate.to_pem().unwrap();
+    let key = client.key.private_key_to_pem_pkcs8().unwrap();
     settings.cert_file = save(&folder, "both.pem", &[&certificate[..], &key].concat());
     assert_eq!(fields(&connect(&settings), ONE), ["id"]);
 
@@ -124,7 +118,7 @@ fn a_client_certificate_opens_a_registry_that_demands_one() {
 #[test]
 fn a_ca_file_without_a_certificate_is_refused_at_start() {
     let folder = tempfile::tempdir().unwrap();
-    let settings = Settings {
+    let settings = RegistrySettings {
         ca_file: save(&folder, "ca.pem", b"hello"),
         ..settings("https://127.0.0.1")
     };

@@ -1,6 +1,7 @@
 //! Bounds the number and the life of connections, which share descriptors with Kafka's clients.
 //!
-//! At the cap an old connection is closed. Were the new one to wait, idle ones could keep a probe out.
+//! At the limit, an old connection is closed. If new connections waited instead, idle clients could
+//! shut out a health probe.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -25,7 +26,7 @@ const NEXT_REQUEST_TIMEOUT: Duration = Duration::from_secs(150);
 
 struct Connection {
     task: JoinHandle<()>,
-    has_asked: watch::Receiver<bool>,
+    has_sent_request: watch::Receiver<bool>,
 }
 
 pub(super) async fn accept(mut listener: TcpListener, routes: Router) {
@@ -36,32 +37,35 @@ pub(super) async fn accept(mut listener: TcpListener, routes: Router) {
         let (stream, _) = Listener::accept(&mut listener).await;
         open.retain(|connection| !connection.task.is_finished());
         if open.len() >= MAX_CONNECTIONS {
-            let evicted = open.remove(least_useful(&open)).task;
+            let evicted = open.remove(eviction_index(&open)).task;
             evicted.abort();
             // Its descriptor is free only once the task has ended.
             let _ = evicted.await;
         }
-        let (asked, has_asked) = watch::channel(false);
-        let task = tokio::spawn(converse(stream, routes.clone(), asked));
-        open.push(Connection { task, has_asked });
+        let (request_seen, has_sent_request) = watch::channel(false);
+        let task = tokio::spawn(serve_connection(stream, routes.clone(), request_seen));
+        open.push(Connection {
+            task,
+            has_sent_request,
+        });
     }
 }
 
-/// The oldest that has asked for nothing, which spares a scraper, or else the oldest of all. The
-/// newer half may not have had the time to ask.
-fn least_useful(open: &[Connection]) -> usize {
+/// Picks the oldest connection that has sent no request, which spares scrapers, or else the oldest
+/// of all. The newer half is exempt, since it may not have had time to send one.
+fn eviction_index(open: &[Connection]) -> usize {
     open[..open.len() / 2]
         .iter()
-        .position(|connection| !*connection.has_asked.borrow())
+        .position(|connection| !*connection.has_sent_request.borrow())
         .unwrap_or(0)
 }
 
 /// Answers requests until the client leaves or is too slow.
-async fn converse(stream: TcpStream, routes: Router, asked: watch::Sender<bool>) {
-    let mut requests = asked.subscribe();
+async fn serve_connection(stream: TcpStream, routes: Router, request_seen: watch::Sender<bool>) {
+    let mut requests = request_seen.subscribe();
     let routes = TowerToHyperService::new(routes);
     let service = service_fn(move |request| {
-        asked.send_replace(true);
+        request_seen.send_replace(true);
         routes.call(request)
     });
     let connection = http1::Builder::new()

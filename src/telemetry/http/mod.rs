@@ -14,16 +14,16 @@ use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 
-use crate::telemetry::health::Health;
-use crate::telemetry::metrics;
+use super::health::Health;
+use super::metrics;
 
 /// Used when the configuration names no address.
 pub(crate) const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9464));
 
-/// Asks about one pipeline.
+/// The query string, which may select one pipeline.
 #[derive(serde::Deserialize)]
-struct Choice {
+struct ProbeQuery {
     pipeline: Option<String>,
 }
 
@@ -37,7 +37,9 @@ pub(crate) fn serve(
     let bound = listener.local_addr()?;
     let page = |page: fn(&[Arc<Health>], Option<&str>) -> pages::Page| {
         let pipelines = pipelines.clone();
-        get(async move |Query(choice): Query<Choice>| page(&pipelines, choice.pipeline.as_deref()))
+        get(async move |Query(query): Query<ProbeQuery>| {
+            page(&pipelines, query.pipeline.as_deref())
+        })
     };
     let text_format = [(
         header::CONTENT_TYPE,
@@ -51,7 +53,7 @@ pub(crate) fn serve(
             get(async move || {
                 (
                     text_format,
-                    metrics::render(pipelines.iter().map(|own| &own.metrics)),
+                    metrics::render(pipelines.iter().map(|health| &health.metrics)),
                 )
             }),
         )

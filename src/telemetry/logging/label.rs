@@ -7,7 +7,9 @@ use tracing_subscriber::fmt::format::{JsonFields, Writer};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormattedFields};
 use tracing_subscriber::registry::LookupSpan;
 
-/// It shows at every level, and replaces the span of any other pipeline.
+use super::escape;
+
+/// A pipeline's span. It is enabled at every log level, and replaces any other pipeline's span.
 pub(crate) fn span_of(pipeline: &str) -> Span {
     tracing::error_span!(parent: None, "lakekey", pipeline = %pipeline)
 }
@@ -26,16 +28,16 @@ where
         mut writer: Writer<'_>,
         event: &Event<'_>,
     ) -> fmt::Result {
-        let Some(span) = context.lookup_current() else {
-            return self.0.format_event(context, writer, event);
-        };
         let mut line = String::new();
-        (self.0).format_event(context, Writer::new(&mut line), event)?;
-        let extensions = span.extensions();
-        let label = extensions.get::<FormattedFields<JsonFields>>();
-        match (line.trim_end().strip_suffix('}')).zip(label.and_then(|l| l.strip_prefix('{'))) {
-            Some((line, label)) => writeln!(writer, "{line},{label}"),
-            None => writer.write_str(&line),
+        self.0
+            .format_event(context, Writer::new(&mut line), event)?;
+        if let Some(span) = context.lookup_current()
+            && let Some(label) = span.extensions().get::<FormattedFields<JsonFields>>()
+            && let Some(label) = label.strip_prefix('{')
+            && let Some(fields) = line.trim_end().strip_suffix('}')
+        {
+            line = format!("{fields},{label}\n");
         }
+        writer.write_str(&escape::json(&line))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! It all goes through a queue, so a reader that has stalled holds up no record and no stop.
 
+mod escape;
 mod label;
 mod progress;
 mod queue;
@@ -13,8 +14,10 @@ use std::thread;
 
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::debug_fn;
 use tracing_subscriber::prelude::*;
 
+pub(crate) use escape::{note_value, printable_lines};
 pub(crate) use label::span_of;
 pub(crate) use progress::keep_clear_of;
 use queue::STDERR;
@@ -34,11 +37,12 @@ pub(crate) fn init(format: Format, level: Level) {
     // Our own events only: an HTTP client's could show credentials.
     let logger = tracing_subscriber::registry().with(Targets::new().with_target("lakekey", level));
     let lines = tracing_subscriber::fmt::layer()
-        .with_writer(|| Lines)
+        .with_writer(|| QueueWriter)
         .with_target(false);
     let _ = match format {
         Format::Text => {
             let colour = io::stderr().is_terminal() && console::colors_enabled_stderr();
+            let lines = lines.fmt_fields(debug_fn(escape::field).delimited(" "));
             logger.with(lines.with_ansi(colour)).try_init()
         }
         Format::Json => {
@@ -57,7 +61,10 @@ pub(crate) fn flush() {
 /// Writes why the program ends, after every log line, and flushes.
 pub(crate) fn last_error(format: Format, message: &str) {
     match format {
-        Format::Text => last_words(&format!("error: {message}\n")),
+        Format::Text => {
+            let lines = printable_lines(message);
+            last_words(&format!("error: {}\n", lines.join("\n")));
+        }
         Format::Json => STDERR.finish_with(|| tracing::error!("{message}")),
     }
 }
@@ -76,13 +83,14 @@ fn report_panic(panic: &PanicHookInfo<'_>) {
         BacktraceStatus::Captured => format!("stack backtrace:\n{backtrace}"),
         _ => "note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace".into(),
     };
+    let panic = printable_lines(&panic.to_string()).join("\n");
     last_words(&format!("\nthread '{name}' {panic}\n{rest}\n"));
 }
 
-/// The logger hands over each line in one write.
-struct Lines;
+/// The logger's writer. It relies on getting each line in a single write.
+struct QueueWriter;
 
-impl Write for Lines {
+impl Write for QueueWriter {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         progress::suspend(|| STDERR.push_line(line));
         Ok(line.len())

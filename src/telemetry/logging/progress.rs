@@ -1,10 +1,11 @@
 //! Draws a progress bar through the queue, since a terminal stalls too: on Ctrl-S, or a dead link.
 
 use std::io;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use console::Term;
 use indicatif::{ProgressBar, ProgressDrawTarget, TermLike, WeakProgressBar};
+use parking_lot::Mutex;
 
 use super::queue::STDERR;
 
@@ -12,7 +13,7 @@ const FRAMES_A_SECOND: u8 = 20;
 
 static BAR: OnceLock<WeakProgressBar> = OnceLock::new();
 
-/// Has log lines scroll above `bar` instead of through it, and keeps it from ever blocking.
+/// Makes log lines scroll above `bar`, and draws the bar through the queue so that it never blocks.
 pub(crate) fn keep_clear_of(bar: &ProgressBar) {
     if !bar.is_hidden() {
         let frame = Box::new(Frame::default());
@@ -72,7 +73,7 @@ impl TermLike for Frame {
     }
 
     fn write_str(&self, text: &str) -> io::Result<()> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) += text;
+        *self.0.lock() += text;
         Ok(())
     }
 
@@ -81,7 +82,7 @@ impl TermLike for Frame {
     }
 
     fn flush(&self) -> io::Result<()> {
-        let mut frame = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut frame = self.0.lock();
         STDERR.push_frame(frame.as_bytes());
         frame.clear();
         Ok(())

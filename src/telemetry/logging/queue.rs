@@ -1,21 +1,23 @@
 //! A channel, bounded in bytes, to the one thread that may wait for standard error.
 //!
-//! tracing-appender does not serve: it bounds lines and not bytes, and its only flush ends the
-//! writer and gives up after a second, even while the reader is still reading.
+//! tracing-appender does not fit: it bounds lines and not bytes, and its only flush ends the writer
+//! and gives up after a second, even while the reader is still reading.
 
 use std::io::{self, ErrorKind, Write};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
 /// A line is dropped if this much is waiting already.
 const MAX_BACKLOG_BYTES: usize = 4 << 20;
-/// The same for a frame of a progress bar, which must not crowd out lines.
+/// A progress bar's frame is dropped at this lower backlog, so that frames never crowd out lines.
 const MAX_FRAME_BACKLOG_BYTES: usize = 64 << 10;
 /// A flush ends when the reader has taken nothing for this long.
 const STALL_TIMEOUT: Duration = Duration::from_secs(2);
-/// And after this long in any case.
+/// The longest that a flush may take.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(10);
 /// The pause before trying again, if the parent process made the descriptor non-blocking.
 const RETRY_INTERVAL: Duration = Duration::from_millis(10);
@@ -31,10 +33,10 @@ pub(super) static STDERR: LazyLock<Queue> = LazyLock::new(|| {
 
 pub(super) struct Queue {
     sender: Sender<Vec<u8>>,
-    shared: Arc<Shared>,
+    shared: Arc<SharedBacklog>,
 }
 
-struct Shared {
+struct SharedBacklog {
     backlog: Mutex<Backlog>,
     emptied: Condvar,
 }
@@ -46,9 +48,9 @@ struct Backlog {
     waiting_since: Instant,
 }
 
-impl Shared {
+impl SharedBacklog {
     fn backlog(&self) -> MutexGuard<'_, Backlog> {
-        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
+        self.backlog.lock()
     }
 }
 
@@ -59,7 +61,7 @@ impl Queue {
         report_dropped: impl Fn(u64) + Send + 'static,
     ) -> Self {
         let (sender, receiver) = mpsc::channel();
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(SharedBacklog {
             backlog: Mutex::new(Backlog {
                 bytes: 0,
                 dropped: 0,
@@ -67,15 +69,16 @@ impl Queue {
             }),
             emptied: Condvar::new(),
         });
-        let writers = Arc::clone(&shared);
-        // Without the thread every send fails, and the exit code still tells the outcome.
+        let of_thread = Arc::clone(&shared);
+        // If the thread cannot start, all lines are lost, but the exit code still gives the
+        // outcome.
         let _ = thread::Builder::new()
             .name("log".into())
-            .spawn(move || drain(receiver, &writers, out, report_dropped));
+            .spawn(move || drain(receiver, &of_thread, out, report_dropped));
         Self { sender, shared }
     }
 
-    /// Never blocks. A line that finds no room is counted.
+    /// Never blocks. If the queue is full, the line is dropped and counted.
     pub(super) fn push_line(&self, line: &[u8]) {
         let mut backlog = self.shared.backlog();
         if !self.push(&mut backlog, line, MAX_BACKLOG_BYTES) {
@@ -83,7 +86,7 @@ impl Queue {
         }
     }
 
-    /// Never blocks. A frame that finds no room is not missed.
+    /// Never blocks. If the queue is full, the frame is dropped silently.
     pub(super) fn push_frame(&self, frame: &[u8]) {
         self.push(&mut self.shared.backlog(), frame, MAX_FRAME_BACKLOG_BYTES);
     }
@@ -119,15 +122,19 @@ impl Queue {
             let Some(left) = until.checked_duration_since(Instant::now()) else {
                 return;
             };
-            let woken = self.shared.emptied.wait_timeout(backlog, left);
-            backlog = woken.unwrap_or_else(PoisonError::into_inner).0;
+            self.shared.emptied.wait_for(&mut backlog, left);
         }
     }
 }
 
-fn drain(texts: Receiver<Vec<u8>>, shared: &Shared, mut out: impl Write, report: impl Fn(u64)) {
+fn drain(
+    texts: Receiver<Vec<u8>>,
+    shared: &SharedBacklog,
+    mut out: impl Write,
+    report: impl Fn(u64),
+) {
     for text in texts {
-        let written = write_patiently(&mut out, &text);
+        let written = write_with_retries(&mut out, &text);
         let mut backlog = shared.backlog();
         backlog.waiting_since = Instant::now();
         if written.is_err() {
@@ -146,7 +153,7 @@ fn drain(texts: Receiver<Vec<u8>>, shared: &Shared, mut out: impl Write, report:
     }
 }
 
-fn write_patiently(out: &mut impl Write, mut text: &[u8]) -> io::Result<()> {
+fn write_with_retries(out: &mut impl Write, mut text: &[u8]) -> io::Result<()> {
     while !text.is_empty() {
         match out.write(text) {
             Ok(0) => return Err(ErrorKind::WriteZero.into()),

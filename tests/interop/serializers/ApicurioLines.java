@@ -22,7 +22,8 @@ public final class ApicurioLines extends Lines {
   @Override
   byte[] write(String topic, Headers headers, int version, long id, String country, long time) {
     Schema address = SchemaBuilder.struct().name("shop.Address").field("city", Schema.STRING_SCHEMA).build();
-    // The topic's name gives each test content of its own. A null first makes the datum start with 0.
+    // The topic name in the doc makes each test's schema unique. The leading null field makes the
+    // datum start with a zero byte.
     SchemaBuilder order = SchemaBuilder.struct().name("shop.Order").doc(topic)
         .field("note", Schema.OPTIONAL_STRING_SCHEMA).field("address", address)
         .field("id", Schema.INT64_SCHEMA).field("country", Schema.STRING_SCHEMA)

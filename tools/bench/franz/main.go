@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// As long as the real ones, so that the copy moves as many bytes.
+// These are as long as lakekey's headers, so that the copy moves as many bytes.
 var headers = []kgo.RecordHeader{
 	{Key: "_hoodie_record_key", Value: []byte("tenant:tenant-00,order_id:1000000000")},
 	{Key: "_hoodie_partition_path", Value: []byte("AA/2024/01/01")},

@@ -1,4 +1,4 @@
-//! The floor for any enricher: a loop that decodes nothing and adds two constant headers.
+//! The baseline for any enricher: a loop that decodes nothing and adds two constant headers.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use rdkafka::{ClientConfig, Message};
 
 use crate::job::{Job, KEY_HEADER, Outcome, PATH_HEADER};
 
-/// As long as the real ones, so that the copy moves as many bytes.
+/// These are as long as lakekey's headers, so that the copy moves as many bytes.
 const HEADERS: [(&str, &str); 2] = [
     (KEY_HEADER, "tenant:tenant-00,order_id:1000000000"),
     (PATH_HEADER, "AA/2024/01/01"),

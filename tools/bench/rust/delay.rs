@@ -1,4 +1,4 @@
-//! Makes one broker on loopback look far away.
+//! A proxy that adds network latency to one broker on loopback.
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -6,16 +6,18 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Prints its own address, and then passes every message on half a round trip late.
+/// Prints the proxy's address, and then forwards every message half a round trip late.
 pub(crate) fn serve(broker: SocketAddr, round_trip: Duration) -> io::Result<()> {
     let listener = TcpListener::bind((broker.ip(), 0))?;
     let own = listener.local_addr()?;
     println!("{own}");
     for client in listener.incoming() {
-        let (client, server) = (client?, TcpStream::connect(broker)?);
-        let (to_client, to_server) = (client.try_clone()?, server.try_clone()?);
+        let client = client?;
+        let server = TcpStream::connect(broker)?;
+        let to_client = client.try_clone()?;
+        let to_server = server.try_clone()?;
         thread::spawn(move || {
-            // TCP's handshake.
+            // Simulate the round trip of TCP's handshake.
             thread::sleep(round_trip);
             relay(client, to_server, round_trip / 2, |_| {})
         });
@@ -25,7 +27,7 @@ pub(crate) fn serve(broker: SocketAddr, round_trip: Duration) -> io::Result<()> 
     Ok(())
 }
 
-/// Has the broker name us as itself, or clients would go to it directly.
+/// Replaces the broker's address in a response with the proxy's, or clients would bypass the proxy.
 fn readdress(response: &mut [u8], broker: SocketAddr, own: SocketAddr) {
     /// Metadata and FindCoordinator name a single broker within this many bytes.
     const HEAD: usize = 512;
@@ -62,6 +64,8 @@ fn relay(
         message.resize(4 + u32::from_be_bytes(length) as usize, 0);
         from.read_exact(&mut message[4..])?;
         rewrite(&mut message);
-        (sender.send((Instant::now() + delay, message))).map_err(io::Error::other)?;
+        sender
+            .send((Instant::now() + delay, message))
+            .map_err(io::Error::other)?;
     }
 }

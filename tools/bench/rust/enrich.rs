@@ -11,14 +11,15 @@ use apache_avro::reader::datum::GenericDatumReader;
 use clap::Parser;
 use lakekey_core::avro::Schema;
 use lakekey_core::enrich::{
-    Encoder, Enricher, Lookup, Message, Named, Rules, Schemas, Settings, Verdict,
+    Encoder, EnrichSettings, Enricher, Lookup, Message, NamedSchema, Rules, Schemas,
 };
 use lakekey_core::framing::SchemaRef;
-use lakekey_core::table::{Origin, hudi};
+use lakekey_core::hudi;
+use lakekey_core::table::Origin;
 use workload::{Generator, Workload};
 
 const ROUNDS: usize = 9;
-/// Distinct records, enough that the branch predictor cannot learn them.
+/// The number of distinct records, which is enough that the branch predictor cannot learn them.
 const RECORDS: u64 = 10_000;
 
 /// Prints nanoseconds a record as JSON: lakekey's and apache-avro's, for each round.
@@ -45,14 +46,14 @@ fn rules(timestamps: &[(&str, &str)]) -> Rules {
         .iter()
         .chain(timestamps)
         .map(|(n, v)| (n.to_string(), v.to_string()));
-    let hudi = hudi::Settings {
+    let hudi = hudi::HudiSettings {
         version: "1.2.1".into(),
         options: options.collect(),
         ..Default::default()
     };
-    let settings = Settings {
+    let settings = EnrichSettings {
         max_ahead_ms: i64::MAX,
-        ..Settings::default()
+        ..EnrichSettings::default()
     };
     Rules::new(&hudi, settings, 0).expect("the options are valid")
 }
@@ -61,7 +62,7 @@ fn rules(timestamps: &[(&str, &str)]) -> Rules {
 struct Only(Arc<Schema>);
 
 impl Schemas for Only {
-    fn lookup(&self, _: Named<'_>) -> Lookup<Arc<Schema>> {
+    fn lookup(&self, _: NamedSchema<'_>) -> Lookup<Arc<Schema>> {
         Lookup::Ready(self.0.clone())
     }
 
@@ -83,7 +84,8 @@ fn measure(options: &Options, rules: &Rules) -> Result<(), Box<dyn std::error::E
     let schemas = Only(Arc::new(Schema::parse(&text, &[])?));
     let their_schema = apache_avro::Schema::parse_str(&text)?;
     let their_reader = GenericDatumReader::builder(&their_schema).build()?;
-    let (mut encoder, mut enricher) = (Encoder::new(rules), Enricher::new(rules.clone()));
+    let mut encoder = Encoder::new(rules);
+    let mut enricher = Enricher::new(rules.clone());
     let headers: Vec<(&CStr, &[u8])> = Vec::new();
     let mut ours = |value: &[u8], expected: Option<(&str, &str)>| {
         let message = Message {
@@ -97,7 +99,7 @@ fn measure(options: &Options, rules: &Rules) -> Result<(), Box<dyn std::error::E
             timestamp_ms: None,
             headers: &headers,
         };
-        let Verdict::Forward(enriched) = enricher.process(&message, &schemas, 0) else {
+        let Some(enriched) = enricher.process(&message, &schemas, 0).forwarded() else {
             panic!("an order was held back");
         };
         if expected.is_some() {
@@ -106,10 +108,11 @@ fn measure(options: &Options, rules: &Rules) -> Result<(), Box<dyn std::error::E
                 .map(|keys| (&*keys.record_key, &*keys.partition_path));
             assert_eq!(keys, expected);
         }
-        black_box(encoder.output(&message, enriched, black_box(12), None));
+        black_box(encoder.output(&message, enriched, black_box(12), None, 0));
     };
 
-    let (mut orders, mut values) = (Generator::new(workload, 1), Vec::new());
+    let mut orders = Generator::new(workload, 1);
+    let mut values = Vec::new();
     for number in 0..RECORDS {
         let order = orders.order(number);
         ours(

@@ -1,4 +1,4 @@
-//! Kafka's Java partitioner, written apart from lakekey's so that each checks the other.
+//! Kafka's Java partitioner, written independently of lakekey's so that each checks the other.
 
 pub(crate) fn partition(text: &str, partitions: u32) -> i32 {
     const M: u32 = 0x5bd1_e995;

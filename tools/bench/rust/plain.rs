@@ -17,7 +17,7 @@ use schema_registry_converter::async_impl::schema_registry::{SrSettings, get_sch
 use crate::job::{Job, KEY_HEADER, Outcome, PATH_HEADER};
 use crate::murmur2;
 
-/// Deliveries are awaited this far behind the sends. One at a time would be a straw man.
+/// Deliveries are awaited this far behind the sends. Awaiting each one would be unfairly slow.
 const IN_FLIGHT: usize = 20_000;
 
 /// What rdkafka's `tokio` feature provides. lakekey itself does not enable it.

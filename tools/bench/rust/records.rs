@@ -167,7 +167,8 @@ fn verify(
     dead_letters: Option<String>,
 ) -> Result<Value> {
     let mut generator = Generator::new(batch.workload, batch.schema_id);
-    let (mut bytes, mut appends) = (0, Vec::new());
+    let mut bytes = 0;
+    let mut appends = Vec::new();
     let mut topics = outputs(batch);
     topics.extend(dead_letters.clone().map(|topic| (topic, 1)));
     read(batch, &topics, |number, message| {
@@ -275,8 +276,9 @@ fn read(
     consumer.assign(&assignment)?;
 
     let mut times = vec![None; batch.records];
-    // A partition ends again after a late transaction marker, so the records are counted too.
-    let (mut unfinished, mut missing) = (assignment.count(), batch.records);
+    // A late transaction marker makes a partition report its end again, so count the records too.
+    let mut unfinished = assignment.count();
+    let mut missing = batch.records;
     while unfinished > 0 || missing > 0 {
         let silence = || format!("{missing} of {} records are missing", batch.records);
         let message = match consumer.poll(PATIENCE).ok_or_else(silence)? {

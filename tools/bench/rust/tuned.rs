@@ -32,7 +32,7 @@ fn main() -> job::Outcome {
     ))?;
     let consumer = job.consumer(&borrowed(&consumer));
     let mut producer = job.producer(&borrowed(&producer));
-    // lakekey's own rule.
+    // This is the queue length that lakekey uses.
     let queue_length = 1000 * partitions.clamp(20, 100);
     producer.set("queue.buffering.max.messages", queue_length.to_string());
     copy::run(&job, &consumer, &producer)

@@ -106,7 +106,7 @@ pub(crate) struct Order {
     pub(crate) value: Vec<u8>,
     pub(crate) record_key: String,
     pub(crate) partition_path: String,
-    /// Whether it belongs among the dead letters.
+    /// Whether the record must become a dead letter.
     pub(crate) is_bad: bool,
 }
 
@@ -163,7 +163,8 @@ impl Generator {
         // A prime stride visits every path once before it repeats one.
         let (countries, days) = self.workload.paths();
         let path = number * 7919 % (countries * days);
-        let (mut country, day) = (path % countries, path / countries);
+        let mut country = path % countries;
+        let day = path / countries;
         if self.workload == Workload::Tenants && number % 500 == 250 {
             country = OLD_TENANTS + number / 500 % NEW_TENANTS;
         }

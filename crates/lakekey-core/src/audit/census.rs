@@ -13,28 +13,33 @@ use super::options::Options;
 use super::paths::PathCensus;
 use super::position::{Inputs, Position};
 use super::release::Comparison;
-use super::report::{EXAMPLES, Example, Faults, Report};
+use super::report::{EXAMPLES, Example, Faults, Finding, Report};
 use super::topics::TopicCensus;
+use super::units::OrderingUnits;
 use super::values::KeyValues;
 use crate::avro::Schema;
-use crate::enrich::{Enriched, Reason, Rejection, Rules, SchemaFinding, Verdict};
+use crate::enrich::{
+    FindingKind, OutputRow, Reason, Rejection, Rules, SchemaFinding, Stop, Verdict,
+};
 use crate::route::Address;
-use crate::table::event_time;
+use crate::table::{Keys, event_time};
 
 const MAX_SCHEMAS: NonZeroUsize = NonZeroUsize::new(1_000).unwrap();
 const MAX_SCHEMA_NOTES: usize = 20;
 const MAX_FITS: usize = 20;
 
-/// What the verdicts add up to.
-pub(super) struct Census {
+pub(super) struct VerdictCensus {
     rules: Rules,
     version: String,
     pub inputs: Inputs,
-    /// By the address of the schema, which the plan inside keeps alive.
+    /// Keyed by the schema's address, which stays valid because the entry holds the schema.
     key_values: LruCache<*const Schema, KeyValues>,
     /// What the types in the schemas mean for the keys.
     schema_notes: BTreeSet<String>,
-    tally: Tally,
+    /// The changes from one schema to the next at which a run stops.
+    schema_changes: BTreeSet<String>,
+    units: OrderingUnits,
+    counts: RecordCounts,
     paths: PathCensus,
     keys: KeyCensus,
     load: LoadCensus,
@@ -43,47 +48,57 @@ pub(super) struct Census {
 }
 
 #[derive(Default)]
-struct Tally {
+struct RecordCounts {
     records: u64,
     dropped: u64,
+    truncates: u64,
     forwarded_incomplete_deletes: u64,
     null_in_array: u64,
-    unavailable_value: u64,
     rejections: BTreeMap<Reason, Faults>,
     bad_timestamps: BTreeMap<event_time::Reason, Faults>,
 }
 
-impl Census {
+impl VerdictCensus {
     pub(super) fn new(rules: Rules, options: &Options) -> Self {
         Self {
             version: options.hudi_version.clone(),
             inputs: Inputs::default(),
             key_values: LruCache::new(MAX_SCHEMAS),
             schema_notes: BTreeSet::new(),
-            tally: Tally::default(),
+            schema_changes: BTreeSet::new(),
+            units: OrderingUnits::new(&rules, options.now_ms),
+            counts: RecordCounts::default(),
             paths: PathCensus::default(),
-            keys: KeyCensus::new(keys::MAX_KEYS, rules.generator().index()),
+            keys: KeyCensus::new(keys::MAX_KEYS, rules.table().index()),
             load: LoadCensus::new(rules.router(), options.partitions),
             topics: TopicCensus::new(&rules, options.max_topics),
-            comparison: (options.against.as_ref())
+            comparison: options
+                .against
+                .as_ref()
                 .map(|(release, _)| Comparison::new(release.clone())),
             rules,
         }
     }
 
     pub(super) fn records(&self) -> u64 {
-        self.tally.records
+        self.counts.records
     }
 
-    /// Says that the inputs are Kafka partitions, whose offsets a writer may order by.
+    /// Notes that the inputs are Kafka partitions, whose offsets a writer may order by.
     pub(super) fn note_partitions(&mut self) {
         self.keys.is_ordered_by_offset = self.rules.offset_ordering().is_some();
     }
 
     pub(super) fn note_schemas(&mut self, findings: Vec<SchemaFinding>) {
-        let room = MAX_SCHEMA_NOTES - self.schema_notes.len();
-        let messages = findings.into_iter().map(|finding| finding.message);
-        self.schema_notes.extend(messages.take(room));
+        for finding in findings {
+            let messages = match finding.kind {
+                FindingKind::HarmfulChange => &mut self.schema_changes,
+                FindingKind::Types | FindingKind::Change => &mut self.schema_notes,
+            };
+            if messages.len() < MAX_SCHEMA_NOTES {
+                messages.insert(finding.message);
+            }
+        }
     }
 
     /// `other` is the verdict under the other release.
@@ -94,8 +109,9 @@ impl Census {
         verdict: &Verdict<'_>,
         other: Option<&Verdict<'_>>,
     ) {
-        let (inputs, tally) = (&self.inputs, &mut self.tally);
-        tally.records += 1;
+        let inputs = &self.inputs;
+        let counts = &mut self.counts;
+        counts.records += 1;
         if let Some(comparison) = &mut self.comparison
             && let Some(answers) = verdict
                 .hudi_answer()
@@ -103,57 +119,62 @@ impl Census {
         {
             comparison.note(answers.0, answers.1, || inputs.describe(position));
         }
-        match *verdict {
-            Verdict::Reject {
-                ref rejection,
-                copy,
-                ..
-            } => {
-                tally.forwarded_incomplete_deletes += u64::from(copy.is_some());
-                tally.reject(inputs, position, rejection);
-            }
-            Verdict::Drop(_) => tally.dropped += 1,
-            Verdict::Forward(Enriched::Tombstone { .. }) | Verdict::Pending => {}
-            Verdict::Forward(Enriched::Row {
-                keys,
-                schema,
-                datum,
-                ..
-            }) => {
-                tally.null_in_array += u64::from(keys.null_in_array);
-                tally.unavailable_value += u64::from(keys.unavailable_value);
-                if let Some(bad) = keys.bad_time() {
-                    let faults = tally.bad_timestamps.entry(bad.reason).or_default();
-                    faults.note(inputs, position, &bad.message, bad.fits.as_deref());
-                }
-                self.paths.note(keys, 1, || inputs.describe(position));
-                let values = (self.key_values)
-                    .get_or_insert_mut(Arc::as_ptr(schema), || KeyValues::new(&self.rules, schema))
-                    .describe(datum);
-                self.keys.note(keys, values, position, &self.paths, inputs);
-                self.load.note(Address::of(keys, input_partition));
-                if let Some(topics) = &mut self.topics {
-                    topics.note(&keys.partition_path);
-                }
-            }
+        if let Some(rejection) = verdict.rejection() {
+            counts.forwarded_incomplete_deletes += u64::from(verdict.output().is_some());
+            counts.reject(inputs, position, rejection);
+        }
+        // A stop other than a truncate is also a finding on the schema.
+        counts.dropped += u64::from(verdict.is_dropped() || matches!(verdict, Verdict::Stop(_)));
+        counts.truncates += u64::from(matches!(verdict, Verdict::Stop(Stop::Truncate)));
+        // A delete that was made of a tombstone has no values to count.
+        if let Some(OutputRow::Row {
+            keys,
+            schema,
+            datum,
+            is_delete,
+            ..
+        }) = verdict.forwarded()
+            && !(is_delete && datum.is_empty())
+        {
+            self.note_row(position, keys, schema, datum);
+            self.load.note(Address::of(keys, input_partition));
+        }
+    }
+
+    fn note_row(&mut self, position: Position, keys: &Keys, schema: &Arc<Schema>, datum: &[u8]) {
+        let inputs = &self.inputs;
+        self.units.note(keys);
+        self.counts.null_in_array += u64::from(keys.null_in_array);
+        if let Some(bad) = keys.bad_time() {
+            let faults = self.counts.bad_timestamps.entry(bad.reason).or_default();
+            faults.note(inputs, position, &bad.to_string(), bad.fits.as_deref());
+        }
+        self.paths.note(keys, 1, || inputs.describe(position));
+        let values = self
+            .key_values
+            .get_or_insert_mut(Arc::as_ptr(schema), || KeyValues::new(&self.rules, schema))
+            .describe(datum);
+        self.keys.note(keys, values, position, &self.paths, inputs);
+        if let Some(topics) = &mut self.topics {
+            topics.note(&keys.partition_path);
         }
     }
 
     pub(super) fn report(self, stopped_at_limit: bool) -> Report {
-        let Tally {
+        let RecordCounts {
             records,
             dropped,
+            truncates,
             forwarded_incomplete_deletes,
             null_in_array,
-            unavailable_value,
             rejections,
             bad_timestamps,
-        } = self.tally;
-        let generator = self.rules.generator();
+        } = self.counts;
+        let table = self.rules.table();
         let rejected = rejections.values().map(|faults| faults.count).sum();
         let mut report = Report {
             hudi_version: self.version,
-            generator: generator.describe(),
+            generator: table.describe(),
             records,
             stopped_at_limit,
             delivered: records - rejected - dropped,
@@ -161,7 +182,9 @@ impl Census {
             dropped,
             forwarded_incomplete_deletes,
             null_in_array,
-            unavailable_value,
+            unavailable_value: rejections
+                .get(&Reason::UnavailableValue)
+                .map_or(0, |f| f.count),
             bad_timestamps: bad_timestamps
                 .iter()
                 .map(|(reason, faults)| (reason.as_str(), faults.count))
@@ -179,13 +202,21 @@ impl Census {
             load: self.load.finish(),
             against: self.comparison.map(Comparison::finish),
             findings: Vec::new(),
-            notes: (self.rules.warnings().into_iter())
+            notes: self
+                .rules
+                .warnings()
+                .into_iter()
                 .chain(self.schema_notes)
                 .collect(),
         };
-        findings::judge(&mut report, generator.index());
+        findings::add_findings(&mut report, table.index());
+        findings::add_stops(&mut report, truncates, self.schema_changes);
+        if let Some(message) = self.units.mixture() {
+            let kind = "mixed_ordering_units";
+            report.findings.push(Finding { kind, message });
+        }
         if let Some(field) = self.rules.offset_ordering() {
-            findings::judge_offsets(&mut report, field);
+            findings::add_offset_order(&mut report, field);
         }
         report
             .findings
@@ -194,27 +225,15 @@ impl Census {
     }
 }
 
-impl Tally {
+impl RecordCounts {
     fn reject(&mut self, inputs: &Inputs, position: Position, rejection: &Rejection) {
-        let Rejection {
-            reason,
-            message,
-            bad_timestamp,
-            fits,
-        } = rejection;
-        self.rejections.entry(*reason).or_default().note(
-            inputs,
-            position,
-            message,
-            fits.as_deref(),
-        );
-        if let Some(reason) = bad_timestamp {
-            self.bad_timestamps.entry(*reason).or_default().note(
-                inputs,
-                position,
-                message,
-                fits.as_deref(),
-            );
+        let message = &rejection.to_string();
+        let fits = rejection.fits.as_deref();
+        let faults = self.rejections.entry(rejection.reason).or_default();
+        faults.note(inputs, position, message, fits);
+        if let Some(reason) = rejection.bad_timestamp {
+            let faults = self.bad_timestamps.entry(reason).or_default();
+            faults.note(inputs, position, message, fits);
         }
     }
 }

@@ -1,5 +1,5 @@
 //! Follows each record key, to find those seen under two paths, made from two sets of values, or
-//! read from two partitions.
+//! read from two partitions or topics.
 //!
 //! A key is kept as a 64-bit hash and 16 bytes about its first record. The chance that any two of
 //! ten million keys share a hash is 3 in a million.
@@ -12,13 +12,13 @@ use foldhash::HashMap;
 use super::paths::PathCensus;
 use super::position::{Inputs, Position};
 use super::report::{Clash, EXAMPLES, KeyCounts, Sighting};
+use crate::hudi::Index;
 use crate::table::Keys;
-use crate::table::hudi::Index;
 
 /// Past this many keys, half of them are dropped by their hash, and again when needed.
 pub(super) const MAX_KEYS: usize = 11_000_000;
-/// One table would need three times its size while it doubles. This many each stay within 65,536
-/// slots of 25 bytes at the limit, 313 MiB in all.
+/// The keys are spread over many hash tables, since a table needs three times its size while it
+/// grows. At the limit each has 65,536 slots of 25 bytes, 313 MiB in all.
 const TABLES: u64 = 200;
 /// The values behind the first keys are kept as text, so that an example can show both sides.
 const MAX_VALUE_TEXT_BYTES: usize = 2 << 20;
@@ -26,10 +26,11 @@ const MAX_VALUE_TEXT_BYTES: usize = 2 << 20;
 const MOVED: u32 = 1 << 31;
 const COLLAPSED: u32 = 1 << 30;
 const SCATTERED: u32 = 1 << 29;
-const FLAGS: u32 = MOVED | COLLAPSED | SCATTERED;
+const SHARED: u32 = 1 << 28;
+const FLAGS: u32 = MOVED | COLLAPSED | SCATTERED | SHARED;
 
 pub(super) struct KeyCensus {
-    tables: Vec<HashMap<u64, First>>,
+    tables: Vec<HashMap<u64, FirstRecord>>,
     count: usize,
     limit: usize,
     /// A key is followed if its hash starts with this many zero bits.
@@ -39,14 +40,15 @@ pub(super) struct KeyCensus {
     moved: Vec<Clash>,
     collapsed: Vec<Clash>,
     scattered: Vec<Clash>,
+    shared: Vec<Clash>,
     index: Index,
     /// Whether a row's events must all come from one input.
     pub is_ordered_by_offset: bool,
 }
 
-struct First {
+struct FirstRecord {
     position: Position,
-    /// The hash of the path, under the flags.
+    /// The low bits are the hash of the path, and the high ones are [`FLAGS`].
     path: u32,
     values: u32,
 }
@@ -74,6 +76,7 @@ impl KeyCensus {
             moved: Vec::new(),
             collapsed: Vec::new(),
             scattered: Vec::new(),
+            shared: Vec::new(),
             index,
             is_ordered_by_offset: false,
         }
@@ -92,7 +95,7 @@ impl KeyCensus {
         if key.leading_zeros() < self.sample_bits {
             return;
         }
-        let this = First {
+        let this = FirstRecord {
             position,
             path: path_hash(&keys.partition_path),
             values: hash(values) as u32,
@@ -137,6 +140,13 @@ impl KeyCensus {
                 self.scattered.push(clash(earlier, values));
             }
         }
+        if first.path & SHARED == 0 && inputs.are_in_two_topics(position, first_position) {
+            first.path |= SHARED;
+            if self.shared.len() < EXAMPLES {
+                let earlier = self.values.get(&key).map(|text| &**text);
+                self.shared.push(clash(earlier, values));
+            }
+        }
         if first.path & COLLAPSED == 0 && first.values != this.values {
             first.path |= COLLAPSED;
             if self.collapsed.len() < EXAMPLES {
@@ -146,11 +156,13 @@ impl KeyCensus {
         }
     }
 
-    /// Takes the hashes of keys that share a path and have no values, from `first` on. Returns the
-    /// places of those that it has seen before, which have yet to be given to [`Self::note`].
+    /// Adds the hashes of consecutive keys that share a path, starting at `first`. Returns the
+    /// indexes of those seen before, which the caller must pass to [`Self::note`].
     pub(super) fn note_new(&mut self, keys: &[u64], path: &str, first: Position) -> Vec<usize> {
-        let (path, values, mut known) = (path_hash(path), hash("") as u32, Vec::new());
-        // Nothing else is done here, so that the processor waits for several tables at once.
+        let path = path_hash(path);
+        let values = hash("") as u32;
+        let mut known = Vec::new();
+        // The loop does nothing else, so that its cache misses overlap.
         for (number, &key) in keys.iter().enumerate() {
             if key.leading_zeros() < self.sample_bits {
                 continue;
@@ -159,7 +171,7 @@ impl KeyCensus {
                 Entry::Occupied(_) => known.push(number),
                 Entry::Vacant(entry) => {
                     let position = first.plus(number as u64);
-                    entry.insert(First {
+                    entry.insert(FirstRecord {
                         position,
                         path,
                         values,
@@ -184,7 +196,8 @@ impl KeyCensus {
     fn keep_to_limit(&mut self) {
         if self.count > self.limit {
             self.sample_bits += 1;
-            // Built anew, since a table full of deleted entries would double instead of reusing them.
+            // The tables are rebuilt, since one that is full of deleted entries would grow and not
+            // reuse them.
             for table in &mut self.tables {
                 let entries = std::mem::take(table).into_iter();
                 *table = entries
@@ -200,7 +213,7 @@ impl KeyCensus {
         let estimate = |flag, examples: &[Clash]| {
             let firsts = self.tables.iter().flat_map(HashMap::values);
             let sampled = firsts.filter(|first| first.path & flag != 0).count() as u64;
-            // An example stands even if its key has since left the sample.
+            // An example counts even if its key has since left the sample.
             (sampled * key_sample).max(examples.len() as u64)
         };
         KeyCounts {
@@ -213,10 +226,12 @@ impl KeyCensus {
             keys_in_several_paths: estimate(MOVED, &self.moved),
             collapsed_keys: estimate(COLLAPSED, &self.collapsed),
             keys_in_several_input_partitions: estimate(SCATTERED, &self.scattered),
+            keys_in_several_inputs: estimate(SHARED, &self.shared),
             key_sample,
             keys_in_several_paths_examples: self.moved,
             collapsed_keys_examples: self.collapsed,
             keys_in_several_input_partitions_examples: self.scattered,
+            keys_in_several_inputs_examples: self.shared,
         }
     }
 }
@@ -227,10 +242,8 @@ mod tests {
 
     /// Every key comes three times, and every tenth under a new path each time.
     fn census(keys: u32, limit: usize) -> KeyCounts {
-        let (mut census, paths) = (
-            KeyCensus::new(limit, Index::PerPartition),
-            PathCensus::default(),
-        );
+        let mut census = KeyCensus::new(limit, Index::PerPartition);
+        let paths = PathCensus::default();
         let mut inputs = Inputs::default();
         let line = inputs.add("line".to_owned());
         for (round, key) in (0..3).flat_map(|round| (0..keys).map(move |key| (round, key))) {

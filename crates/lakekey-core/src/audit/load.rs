@@ -10,7 +10,7 @@ const SPREADS: [u32; 12] = [2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256];
 #[derive(Clone, Copy)]
 pub enum Partitions {
     Known(u32),
-    /// A guess, on which no finding may rest.
+    /// A guess, so an uneven load is only a note and not a finding.
     Assumed(u32),
 }
 
@@ -23,12 +23,12 @@ pub(super) struct LoadCensus {
 impl LoadCensus {
     pub(super) fn new(router: Router, partitions: Partitions) -> Self {
         let (Partitions::Known(count) | Partitions::Assumed(count)) = partitions;
-        let wider = (SPREADS
+        let wider = SPREADS
             .into_iter()
             .filter(|&spread| spread < count)
-            .chain([count]))
-        .filter(|&spread| router.routing == Routing::PartitionPath && spread > router.spread)
-        .map(|spread| Router { spread, ..router });
+            .chain([count])
+            .filter(|&spread| router.routing == Routing::PartitionPath && spread > router.spread)
+            .map(|spread| Router { spread, ..router });
         let trials = [router]
             .into_iter()
             .chain(wider)
@@ -49,7 +49,9 @@ impl LoadCensus {
     pub(super) fn finish(mut self) -> Load {
         let (router, records) = self.trials.remove(0);
         // Each step of spread costs files, so the narrowest that will do is the one to suggest.
-        let suggested_spread = (self.trials.iter())
+        let suggested_spread = self
+            .trials
+            .iter()
             .find(|(_, counts)| is_uneven(&records) && !is_uneven(counts))
             .map(|(router, counts)| Suggestion {
                 spread: router.spread,
@@ -74,7 +76,7 @@ fn busiest_share(counts: &[u64]) -> f64 {
     )
 }
 
-/// Whether the busiest partition gets half as much again as its even share, by more than chance.
+/// Whether the busiest partition gets over 1.5 times its even share, and by more than chance.
 pub(super) fn is_uneven(counts: &[u64]) -> bool {
     let even = counts.iter().sum::<u64>() as f64 / counts.len() as f64;
     let busiest = counts.iter().copied().max().unwrap_or(0) as f64;

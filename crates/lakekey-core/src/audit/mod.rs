@@ -11,43 +11,53 @@ mod release;
 pub mod report;
 pub mod table;
 mod topics;
+mod units;
 mod values;
 
 use std::sync::Arc;
 use std::task::Poll;
 
 use crate::avro::Schema;
-use crate::enrich::{Enricher, Message, Rejection, Rules, Schemas, Verdict};
+use crate::enrich::{Enricher, Message, Rejection, Rules, SchemaChanges, Schemas, Verdict};
 use crate::table::Origin;
-use census::Census;
+use census::VerdictCensus;
 use report::Report;
 
+pub use findings::SHARED_KEYS_ADVICE;
 pub use load::Partitions;
 pub use options::Options;
 pub use position::Position;
+pub use units::OrderingUnits;
 
 /// Takes records one at a time, in bounded memory, and then gives a report.
 pub struct Audit {
     enricher: Enricher,
     other_release: Option<Enricher>,
     now_ms: i64,
-    census: Census,
+    census: VerdictCensus,
 }
 
 impl Audit {
     pub fn new(rules: Rules, options: Options) -> Self {
-        let census = Census::new(rules.clone(), &options);
+        let census = VerdictCensus::new(rules.clone(), &options);
         Self {
-            enricher: Enricher::new(rules),
+            enricher: Enricher::new(rules)
+                .with_schema_changes(SchemaChanges::Report(Arc::default())),
             other_release: options.against.map(|(_, rules)| Enricher::new(rules)),
             now_ms: options.now_ms,
             census,
         }
     }
 
-    /// Names a file or a partition by the words before a number, such as `orders.jsonl line`.
+    /// Registers a file. `name` is what precedes a number in a position, such as `orders.jsonl
+    /// line`.
     pub fn input(&mut self, name: String) -> Position {
         self.census.inputs.add(name)
+    }
+
+    /// Registers a partition of an input topic.
+    pub fn partition(&mut self, topic: &str, number: i32) -> Position {
+        self.census.inputs.add_partition(topic, number)
     }
 
     pub fn records(&self) -> u64 {
@@ -62,7 +72,9 @@ impl Audit {
         schemas: &dyn Schemas,
     ) -> Poll<()> {
         let own = self.enricher.process(message, schemas, self.now_ms);
-        let other = (self.other_release.as_mut())
+        let other = self
+            .other_release
+            .as_mut()
             .map(|enricher| enricher.process(message, schemas, self.now_ms));
         if matches!(
             (&own, &other),
@@ -71,7 +83,8 @@ impl Audit {
             return Poll::Pending;
         }
         self.census.note_partitions();
-        (self.census).note(position, message.origin.partition, &own, other.as_ref());
+        self.census
+            .note(position, message.origin.partition, &own, other.as_ref());
         self.note_schemas();
         Poll::Ready(())
     }
@@ -84,21 +97,26 @@ impl Audit {
         schema: &Arc<Schema>,
         datum: &[u8],
     ) {
-        let own = (self.enricher).process_datum(schema, datum, origin, self.now_ms);
-        let other = (self.other_release.as_mut())
+        let own = self
+            .enricher
+            .process_datum(schema, datum, origin, self.now_ms);
+        let other = self
+            .other_release
+            .as_mut()
             .map(|enricher| enricher.process_datum(schema, datum, origin, self.now_ms));
-        (self.census).note(position, origin.partition, &own, other.as_ref());
+        self.census
+            .note(position, origin.partition, &own, other.as_ref());
         self.note_schemas();
     }
 
-    /// Takes a record of a file that gave no datum.
+    /// Takes a record of a file that could not be decoded.
     pub fn unreadable(&mut self, position: Position, rejection: Rejection) {
         self.census.note(position, 0, &rejection.into(), None);
     }
 
     fn note_schemas(&mut self) {
         self.census.note_schemas(self.enricher.take_findings());
-        // The other release's are not reported, and must not pile up.
+        // The other release's findings are not reported, and must not pile up.
         self.other_release.as_mut().map(Enricher::take_findings);
     }
 

@@ -23,7 +23,7 @@ pub(super) struct PathCensus {
 }
 
 impl PathCensus {
-    /// Counts so many records with these keys' path, the first of which is at `position`.
+    /// Counts `count` records under the path of `keys`. `position` describes the first of them.
     pub(super) fn note(&mut self, keys: &Keys, count: u64, position: impl Fn() -> String) {
         let path = keys.partition_path.as_str();
         self.records += count;
@@ -78,7 +78,9 @@ impl PathCensus {
             look_alike_paths: look_alikes.take(EXAMPLES).map(str::to_owned).collect(),
             partition_paths: sizes.len() as u64,
             partition_paths_exact: !self.overflowed,
-            largest_paths: (sizes.iter().take(LARGEST))
+            largest_paths: sizes
+                .iter()
+                .take(LARGEST)
                 .map(|&(Reverse(records), path)| PathSize {
                     path: path.to_owned(),
                     records,

@@ -59,7 +59,7 @@ impl Comparison {
 
 fn describe(answer: Result<&Keys, &Rejection>) -> String {
     match answer {
-        Err(rejection) => format!("fails: {}", rejection.message),
+        Err(rejection) => format!("fails: {rejection}"),
         Ok(Keys {
             record_key,
             partition_path,

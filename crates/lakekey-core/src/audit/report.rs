@@ -101,11 +101,14 @@ pub struct KeyCounts {
     pub collapsed_keys: u64,
     /// Counted only where the writer orders by the input's offsets.
     pub keys_in_several_input_partitions: u64,
+    /// The keys that two input topics share.
+    pub keys_in_several_inputs: u64,
     /// Above 1, only one key in this many was followed, and the counts are estimates.
     pub key_sample: u64,
     pub keys_in_several_paths_examples: Vec<Clash>,
     pub collapsed_keys_examples: Vec<Clash>,
     pub keys_in_several_input_partitions_examples: Vec<Clash>,
+    pub keys_in_several_inputs_examples: Vec<Clash>,
 }
 
 /// Two records with one key that differ in something else.

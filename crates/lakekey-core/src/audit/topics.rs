@@ -11,7 +11,7 @@ pub(super) struct TopicCensus {
     template: Template,
     is_hive_style: bool,
     cap: usize,
-    /// The parts of paths that got a topic, as in a run: the first to come.
+    /// The path parts that get a topic. As in a run, those are the first ones seen.
     admitted: HashSet<String>,
     refused: u64,
 }
@@ -21,7 +21,7 @@ impl TopicCensus {
     pub(super) fn new(rules: &Rules, max_topics: usize) -> Option<Self> {
         Some(Self {
             template: rules.settings().template.clone()?,
-            is_hive_style: rules.generator().is_hive_style(),
+            is_hive_style: rules.table().is_hive_style(),
             cap: max_topics,
             admitted: HashSet::new(),
             refused: 0,

@@ -1,4 +1,4 @@
-//! The values behind a record key, written so that different ones never look alike.
+//! Prints the field values of a record key, so that different values never look alike.
 
 use std::fmt::{self, Write};
 use std::sync::Arc;
@@ -7,13 +7,14 @@ use num_bigint::BigInt;
 
 use crate::avro::{Plan, Schema, Scratch};
 use crate::enrich::{Rules, Unwrap, locate};
-use crate::table::hudi::Role;
+use crate::hudi::Role;
 use crate::value::{Field, Fields, Logical, Value};
 
 pub(super) struct KeyValues {
-    /// For each place where the row can be: the place itself, then each key field under it.
+    /// For each image of the row: a slot for the image itself, and then one for each key field.
     plan: Plan,
-    places: usize,
+    /// Two for an envelope, and one for a flat row.
+    images: usize,
     names: Vec<String>,
     scratch: Scratch,
     text: String,
@@ -23,25 +24,25 @@ impl KeyValues {
     pub(super) fn new(rules: &Rules, schema: &Arc<Schema>) -> Self {
         let fields = || {
             rules
-                .generator()
+                .table()
                 .fields()
                 .iter()
                 .filter(|field| matches!(field.role, Role::Key))
         };
-        let places = match rules.settings().unwrap {
+        let row_paths = match rules.settings().unwrap {
             Unwrap::None => vec![vec![]],
             Unwrap::Debezium => vec![vec!["after".to_owned()], vec!["before".to_owned()]],
         };
         let mut paths = Vec::new();
-        for place in &places {
-            paths.push(place.clone());
+        for row_path in &row_paths {
+            paths.push(row_path.clone());
             paths.extend(
-                fields().map(|field| locate(rules.generator(), schema, place, &field.steps)),
+                fields().map(|field| locate(rules.table(), schema, row_path, &field.steps)),
             );
         }
         Self {
             plan: Plan::compile(schema, &paths),
-            places: places.len(),
+            images: row_paths.len(),
             names: fields().map(|field| field.name.clone()).collect(),
             scratch: Scratch::default(),
             text: String::new(),
@@ -54,28 +55,24 @@ impl KeyValues {
         let Ok(row) = self.plan.read(datum, &mut self.scratch) else {
             return "";
         };
-        let mut places = (0..self.places).map(|place| place * (self.names.len() + 1));
-        let place = places.find(|&slot| {
-            matches!(
-                row.get(slot),
-                Field::Found {
-                    value: Value::Record,
-                    ..
-                }
-            )
-        });
-        for (slot, name) in (place.unwrap_or(0) + 1..).zip(&self.names) {
+        let mut row_slots = (0..self.images).map(|image| image * (self.names.len() + 1));
+        let row_slot = row_slots.find(|&slot| row.get(slot).value() == Some(Value::Record));
+        for (slot, name) in (row_slot.unwrap_or(0) + 1..).zip(&self.names) {
             let comma = if self.text.is_empty() { "" } else { ", " };
-            let _ = write!(self.text, "{comma}{name} = {}", Shown(row.get(slot)));
+            let _ = write!(
+                self.text,
+                "{comma}{name} = {}",
+                DisplayedField(row.get(slot))
+            );
         }
         &self.text
     }
 }
 
 /// Leaves out the type: a column that went from int to long or to string still holds the same ids.
-struct Shown<'a>(Field<'a>);
+struct DisplayedField<'a>(Field<'a>);
 
-impl fmt::Display for Shown<'_> {
+impl fmt::Display for DisplayedField<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Field::Found { value, logical, .. } = self.0 else {
             return f.write_str("null");

@@ -1,6 +1,6 @@
-//! The type that a table gives a field, which unlike Avro's has no room for unions.
+//! Maps a field's Avro type to the type of a table's column, which cannot be a union.
 
-use super::schema::{Annotation, Schema, Type, TypeId};
+use super::schema::{Annotation, Schema, Type};
 use crate::value::{ColumnType, Logical};
 
 impl Schema {
@@ -8,34 +8,29 @@ impl Schema {
         let mut id = &self.root;
         for step in steps {
             // Spark calls the branches of a union member0, member1 and so on.
-            let may_lead_on = self.fields_under(id).next().is_some() || step.starts_with("member");
-            if may_lead_on && self.besides_null(id).len() > 1 {
+            let may_have_field = self.fields_in(*id).next().is_some() || step.starts_with("member");
+            if may_have_field && self.non_null_types(id).len() > 1 {
                 return ColumnType::UnderMixed;
             }
-            match self.fields_under(id).find(|field| field.name == *step) {
+            match self.fields_in(*id).find(|field| field.name == *step) {
                 Some(field) => id = &field.type_id,
                 None => return ColumnType::Absent,
             }
         }
-        match self.besides_null(id)[..] {
+        match self.non_null_types(id)[..] {
             [] => ColumnType::Plain(Logical::None),
-            [kind] => of_one(kind),
+            [kind] => column_type_of(kind),
             [Type::Int(_), Type::Long(_)]
             | [Type::Long(_), Type::Int(_)]
             | [Type::Float, Type::Double]
             | [Type::Double, Type::Float] => ColumnType::Widening,
-            ref several if clash(several) => ColumnType::Clashing,
+            ref several if has_ambiguous_branches(several) => ColumnType::Clashing,
             _ => ColumnType::Mixed,
         }
     }
-
-    fn besides_null(&self, id: &TypeId) -> Vec<&Type> {
-        let choices = self.choices(id).iter().map(|&choice| &self[choice]);
-        choices.filter(|kind| !matches!(kind, Type::Null)).collect()
-    }
 }
 
-fn clash(branches: &[&Type]) -> bool {
+fn has_ambiguous_branches(branches: &[&Type]) -> bool {
     let repeats = |is_kind: fn(&Type) -> bool| branches.iter().filter(|b| is_kind(b)).count() > 1;
     repeats(|kind| matches!(kind, Type::String | Type::Enum { .. }))
         || repeats(|kind| {
@@ -43,7 +38,7 @@ fn clash(branches: &[&Type]) -> bool {
         })
 }
 
-fn of_one(kind: &Type) -> ColumnType {
+fn column_type_of(kind: &Type) -> ColumnType {
     match *kind {
         Type::Bytes(Annotation::Decimal { precision, .. })
         | Type::Fixed {

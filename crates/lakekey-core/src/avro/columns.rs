@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::json::Json;
-use super::schema::{Annotation, RecordField, Schema, Type};
+use super::schema::{Annotation, RecordField, Schema, Type, TypeId};
+use crate::json::Json;
 
-/// Both keep a recursive schema's list short.
-const MAX_COLUMNS: usize = 1_000;
+/// These limits keep the list of columns short for a recursive schema.
+const MAX_COLUMNS: usize = 5_000;
 const MAX_STEPS: usize = 6;
 
 /// A field of a row, at any depth.
@@ -29,7 +29,7 @@ impl Schema {
         let mut found = None::<&RecordField>;
         for step in steps {
             let parent = found.map_or(&self.root, |field| &field.type_id);
-            found = Some(self.fields_under(parent).find(|f| f.name == *step)?);
+            found = Some(self.fields_in(*parent).find(|f| f.name == *step)?);
         }
         found.map(|field| Column {
             schema: self,
@@ -39,17 +39,28 @@ impl Schema {
 
     /// The columns of the record at `row`, shallow ones first, each with its steps from there.
     pub(crate) fn columns(&self, row: &[String]) -> Vec<(Vec<String>, Column<'_>)> {
-        let start = match row {
-            [] => Some(&self.root),
-            _ => self.column(row).map(|column| &column.field.type_id),
+        self.record_at(row)
+            .map_or_else(Vec::new, |record| self.columns_of(record))
+    }
+
+    /// The type of the record at `row`.
+    pub(crate) fn record_at(&self, row: &[String]) -> Option<TypeId> {
+        let id = match row {
+            [] => &self.root,
+            _ => &self.column(row)?.field.type_id,
         };
-        let mut parents: VecDeque<_> = start.map(|id| (Vec::new(), id)).into_iter().collect();
+        let mut choices = self.choices(id).iter().copied();
+        choices.find(|choice| matches!(self[*choice], Type::Record { .. }))
+    }
+
+    pub(crate) fn columns_of(&self, record: TypeId) -> Vec<(Vec<String>, Column<'_>)> {
+        let mut parents = VecDeque::from([(Vec::new(), record)]);
         let mut columns = Vec::new();
         while let Some((prefix, parent)) = parents.pop_front() {
-            for field in self.fields_under(parent).take(MAX_COLUMNS - columns.len()) {
+            for field in self.fields_in(parent).take(MAX_COLUMNS - columns.len()) {
                 let steps = [&prefix[..], std::slice::from_ref(&field.name)].concat();
                 if steps.len() < MAX_STEPS {
-                    parents.push_back((steps.clone(), &field.type_id));
+                    parents.push_back((steps.clone(), field.type_id));
                 }
                 let schema = self;
                 columns.push((steps, Column { schema, field }));
@@ -60,13 +71,19 @@ impl Schema {
 }
 
 impl<'a> Column<'a> {
+    /// The types that the column may hold besides null.
+    pub(crate) fn types(self) -> Vec<&'a Type> {
+        self.schema.non_null_types(&self.field.type_id)
+    }
+
     /// What the source database puts in the column when it is given no value.
     pub(crate) fn default(self) -> Option<&'a Json<'static>> {
         let of_connect = self.field.connect.as_ref().and_then(|c| c.default.as_ref());
         of_connect.or(self.field.default.as_ref())
     }
 
-    /// By the logical type, or else by `connect.name`, which is all that Debezium's own types have.
+    /// Decided by the logical type, or else by `connect.name`, since Debezium's types have only
+    /// that.
     pub(crate) fn time_type(self) -> Option<TimeType> {
         let mut choices = self.schema.choices(&self.field.type_id).iter();
         let logical = choices.find_map(|id| match self.schema[*id] {

@@ -6,14 +6,16 @@ use regex::RegexSet;
 
 use super::schema::{Schema, Type};
 
-/// What a schema's rules have a serializer encrypt. Only strings and bytes can be.
+/// What a schema's rules tell a serializer to encrypt. Only string and bytes fields can be
+/// encrypted.
 #[derive(Debug, Default)]
 pub struct Encryption {
     pub whole_value: bool,
     pub every_field: bool,
     /// Fields that have one of these in `confluent:tags`.
     pub tags: BTreeSet<String>,
-    /// Fields whose full name fits one of these. `*` and `?` stop at a dot, and `**` does not.
+    /// Fields whose full name matches one of these globs. `*` and `?` stop at a dot, and `**` does
+    /// not.
     pub names: Vec<String>,
 }
 
@@ -21,7 +23,7 @@ impl Schema {
     pub fn with_encryption(mut self, rules: &Encryption) -> Result<Self, String> {
         let names = RegexSet::new(rules.names.iter().map(|glob| to_regex(glob)))
             .map_err(|error| format!("the names of its tagged fields are too many: {error}"))?;
-        let can_be: Vec<_> = (0..self.types.len())
+        let is_encryptable: Vec<_> = (0..self.types.len())
             .map(|id| {
                 let mut choices = self.choices(&id).iter();
                 choices.any(|id| matches!(self[*id], Type::String | Type::Bytes(_)))
@@ -32,7 +34,10 @@ impl Schema {
             let Type::Record { name, fields } = kind else {
                 continue;
             };
-            for field in fields.iter_mut().filter(|field| can_be[field.type_id]) {
+            for field in fields
+                .iter_mut()
+                .filter(|field| is_encryptable[field.type_id])
+            {
                 field.is_encrypted = rules.every_field
                     || field.tags.iter().any(|tag| rules.tags.contains(tag))
                     || names.is_match(&format!("{name}.{}", field.name));
@@ -47,10 +52,15 @@ impl Schema {
 
     /// Whether the field that `reader` finds at `steps` is ciphertext in this schema's records.
     pub(crate) fn encrypts(&self, steps: &[String], reader: &Self) -> bool {
-        let (mut parents, mut is_encrypted) = (BTreeSet::from([&self.root]), false);
+        let mut parents = BTreeSet::from([&self.root]);
+        let mut is_encrypted = false;
         for (depth, step) in steps.iter().enumerate() {
-            let aliases = (reader.column(&steps[..=depth])).map_or(&[][..], |c| &c.field.aliases);
-            let found: Vec<_> = (parents.into_iter().flat_map(|id| self.fields_under(id)))
+            let aliases = reader
+                .column(&steps[..=depth])
+                .map_or(&[][..], |c| &c.field.aliases);
+            let found: Vec<_> = parents
+                .into_iter()
+                .flat_map(|id| self.fields_in(*id))
                 .filter(|field| field.name == *step || aliases.contains(&field.name))
                 .collect();
             is_encrypted = found.iter().any(|field| field.is_encrypted);
@@ -82,7 +92,8 @@ mod tests {
         let schema = Schema::parse(ORDER, &[]).unwrap();
         let schema = schema.with_encryption(&rules).unwrap();
         let steps = |name: &str| name.split('.').map(String::from).collect::<Vec<_>>();
-        (["id", "email", "buyer.card"].into_iter())
+        ["id", "email", "buyer.card"]
+            .into_iter()
             .filter(|name| schema.encrypts(&steps(name), &schema))
             .collect()
     }

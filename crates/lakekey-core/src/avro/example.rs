@@ -15,29 +15,32 @@ impl Schema {
     /// A plausible datum, with null only where a recursive type has to end. `None` if the schema
     /// has no value of a reasonable size.
     pub fn example(&self) -> Option<Vec<u8>> {
-        let mut maker = Maker {
+        let mut writer = ExampleWriter {
             schema: self,
             out: Vec::new(),
-            open: Vec::new(),
+            open_records: Vec::new(),
             values: 0,
         };
-        maker.value(self.root(), "value")?;
-        Some(maker.out)
+        writer.value(self.root(), "value")?;
+        Some(writer.out)
     }
 }
 
-struct Maker<'a> {
+struct ExampleWriter<'a> {
     schema: &'a Schema,
     out: Vec<u8>,
     /// The records that are being written.
-    open: Vec<TypeId>,
+    open_records: Vec<TypeId>,
     values: usize,
 }
 
-impl Maker<'_> {
+impl ExampleWriter<'_> {
     fn value(&mut self, id: TypeId, field: &str) -> Option<()> {
         self.values += 1;
-        if self.values > MAX_VALUES || self.out.len() > MAX_BYTES || self.open.len() > MAX_DEPTH {
+        if self.values > MAX_VALUES
+            || self.out.len() > MAX_BYTES
+            || self.open_records.len() > MAX_DEPTH
+        {
             return None;
         }
         let out = &mut self.out;
@@ -63,17 +66,17 @@ impl Maker<'_> {
             Type::Fixed { .. } | Type::Enum { .. } => return None,
             Type::Array(_) | Type::Map(_) => put_long(out, 0),
             Type::Record { fields, .. } => {
-                self.open.push(id);
+                self.open_records.push(id);
                 fields
                     .iter()
                     .try_for_each(|field| self.value(field.type_id, &field.name))?;
-                self.open.pop();
+                self.open_records.pop();
             }
             Type::Union(branches) => {
                 self.values += branches.len();
                 let (index, &branch) = branches.iter().enumerate().min_by_key(|&(_, branch)| {
                     (
-                        self.open.contains(branch),
+                        self.open_records.contains(branch),
                         matches!(self.schema[*branch], Type::Null),
                     )
                 })?;

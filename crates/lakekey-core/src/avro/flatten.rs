@@ -5,41 +5,42 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::json::{Json, MAX_JSON_DEPTH};
-use super::parse::{self, Definitions, full_name, split_name};
+use super::names::{full_name, split_name};
+use super::parse::{self, Definitions};
 use super::schema::Schema;
+use crate::json::{Json, MAX_JSON_DEPTH};
 
 const PRIMITIVES: [&str; 8] = [
     "null", "boolean", "int", "long", "float", "double", "string", "bytes",
 ];
 
-/// A schema that was made from another.
+/// A schema that was derived from a source schema.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Derived {
     pub text: String,
-    /// Which of the other's references it needs.
+    /// The indexes of the source schema's references that this schema needs.
     pub references: BTreeSet<usize>,
 }
 
 /// What to put in the new record.
 pub(crate) struct Outline<'a> {
-    /// Without a namespace, since it takes the row's.
+    /// The record's name without a namespace. It gets the namespace of the row.
     pub name: &'a str,
     pub leading: Vec<Json<'static>>,
     /// The full name of the row's record.
     pub row: String,
 }
 
-/// What a derived schema does about the types of the other's references.
+/// How a derived schema treats the types that the source schema's references define.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub enum References {
     #[default]
     Kept,
-    /// It defines them itself.
+    /// The derived schema contains their definitions.
     Inlined,
 }
 
-/// `outline` is shown the parsed schema.
+/// Derives the new schema. `outline` receives the parsed source schema and says what to build.
 pub(crate) fn flatten<'n>(
     text: &str,
     (references, treatment): (&[&str], References),
@@ -53,7 +54,8 @@ pub(crate) fn flatten<'n>(
         mut leading,
         row,
     } = outline(&schema)?;
-    let (namespace, definition) = (split_name(&row).0, definitions[&row]);
+    let namespace = split_name(&row).0;
+    let definition = definitions[&row];
     let mut copier = Copier {
         definitions: &definitions,
         own_documents: [definition.document, references.len()],
@@ -73,7 +75,7 @@ pub(crate) fn flatten<'n>(
         record.set("namespace", Json::String(namespace.into()));
     }
     record.set("fields", Json::Array(leading));
-    // These name the row's record, which this is not.
+    // These attributes identify the row's record, so the new record must not have them.
     if let Json::Object(members) = &mut record {
         members.retain(|(key, _)| !matches!(&**key, "aliases" | "connect.name"));
     }
@@ -86,37 +88,47 @@ pub(crate) fn flatten<'n>(
 /// Copies types, defining each named one where it is first used, unless a reference does.
 struct Copier<'d, 'a> {
     definitions: &'d Definitions<'a>,
-    /// The row's and the schema's own. The new schema takes their place.
+    /// The documents of the row and of the source schema, which the new schema replaces.
     own_documents: [usize; 2],
     treatment: References,
     written: HashSet<&'d str>,
     references: BTreeSet<usize>,
 }
 
-type Copy<T> = Result<T, String>;
-
 impl<'a> Copier<'_, 'a> {
-    fn fields(&mut self, record: &Json<'a>, namespace: &str, depth: usize) -> Copy<Vec<Json<'a>>> {
+    fn fields(
+        &mut self,
+        record: &Json<'a>,
+        namespace: &str,
+        depth: usize,
+    ) -> Result<Vec<Json<'a>>, String> {
         let fields = record.get("fields").map_or(&[][..], Json::items).iter();
-        (fields.map(|field| self.with_member(field, "type", namespace, depth + 2))).collect()
+        fields
+            .map(|field| self.with_member(field, "type", namespace, depth + 2))
+            .collect()
     }
 
-    /// An object, with the type under `member` copied.
+    /// Clones an object, and copies the type under its `member`.
     fn with_member(
         &mut self,
         json: &Json<'a>,
         member: &'a str,
         namespace: &str,
         depth: usize,
-    ) -> Copy<Json<'a>> {
+    ) -> Result<Json<'a>, String> {
         let mut copy = json.clone();
         if let Some(inner) = json.get(member) {
-            copy.set(member, self.any(inner, namespace, depth + 1)?);
+            copy.set(member, self.copy_type(inner, namespace, depth + 1)?);
         }
         Ok(copy)
     }
 
-    fn any(&mut self, json: &Json<'a>, namespace: &str, depth: usize) -> Copy<Json<'a>> {
+    fn copy_type(
+        &mut self,
+        json: &Json<'a>,
+        namespace: &str,
+        depth: usize,
+    ) -> Result<Json<'a>, String> {
         if depth > MAX_JSON_DEPTH {
             return Err(format!(
                 "its row's types are nested more than {MAX_JSON_DEPTH} levels deep"
@@ -124,9 +136,10 @@ impl<'a> Copier<'_, 'a> {
         }
         let text = |member| json.get(member).and_then(Json::as_str);
         match (json, json.as_str().or(text("type"))) {
-            (Json::Array(branches), _) => (branches.iter())
-                .map(|branch| self.any(branch, namespace, depth + 1))
-                .collect::<Copy<_>>()
+            (Json::Array(branches), _) => branches
+                .iter()
+                .map(|branch| self.copy_type(branch, namespace, depth + 1))
+                .collect::<Result<_, _>>()
                 .map(Json::Array),
             (_, Some(name)) if PRIMITIVES.contains(&name) => Ok(json.clone()),
             (Json::String(name), _) => self.named(name, namespace, namespace, depth),
@@ -148,9 +161,10 @@ impl<'a> Copier<'_, 'a> {
         namespace: &str,
         enclosing: &str,
         depth: usize,
-    ) -> Copy<Json<'a>> {
+    ) -> Result<Json<'a>, String> {
         let find = |name: &str| self.definitions.get_key_value(name);
-        let (name, definition) = (find(&full_name(name, namespace)).or_else(|| find(name)))
+        let (name, definition) = find(&full_name(name, namespace))
+            .or_else(|| find(name))
             .ok_or_else(|| format!("type {name:?} is not defined"))?;
         let is_own = self.treatment == References::Inlined
             || self.own_documents.contains(&definition.document);

@@ -1,8 +1,11 @@
 //! Reads chosen fields straight from Avro bytes.
 //!
-//! [`Schema::parse`] reads the writer's schema, and a [`Plan`], compiled once per schema, walks
-//! each datum and notes where the wanted fields lie.
+//! [`Schema::parse`] reads the writer's schema. A [`Plan`], compiled once per schema, walks each
+//! datum and records where the requested fields are.
 
+mod annotations;
+mod blank;
+mod bounds;
 mod column_type;
 mod columns;
 mod compile;
@@ -10,18 +13,21 @@ mod encryption;
 mod example;
 pub mod files;
 mod flatten;
-pub mod json;
+mod from_json;
+mod names;
 mod parse;
+pub(crate) mod placeholder;
 mod plan;
 mod read;
 mod resolution;
 pub(crate) mod schema;
-mod shapes;
+mod unsupported;
 pub mod wire;
 
 #[cfg(test)]
 mod tests;
 
+pub(crate) use bounds::MAX_PRECISION;
 pub(crate) use columns::TimeType;
 pub use encryption::Encryption;
 pub use flatten::{Derived, References};
@@ -30,6 +36,6 @@ pub use parse::MAX_SCHEMA_BYTES;
 pub use plan::Plan;
 pub(crate) use read::Row;
 pub use read::Scratch;
-pub(crate) use resolution::{Resolution, Resolved};
+pub(crate) use resolution::{Resolution, ResolutionScratch};
 pub use schema::Schema;
-pub(crate) use shapes::AwkwardColumns;
+pub(crate) use unsupported::UnsupportedType;

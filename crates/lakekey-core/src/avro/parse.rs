@@ -5,8 +5,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::json::Json;
-use super::schema::{Annotation, Connect, RecordField, Schema, Type, TypeId};
+use super::annotations::{connect, decimal, int_annotation, long_annotation, non_negative_int};
+use super::names::{full_name, split_name};
+use super::schema::{RecordField, Schema, Type, TypeId};
+use crate::json::Json;
 
 /// The limit on a schema's text together with its references. Registries stop near 1 MB.
 pub const MAX_SCHEMA_BYTES: usize = 8 << 20;
@@ -39,10 +41,11 @@ impl Schema {
 
     /// The schema of the last document, and where each named type is defined.
     pub(super) fn from_documents<'a>(documents: &'a [Json<'a>]) -> Result<(Self, Definitions<'a>)> {
-        let (mut parser, mut root) = (Parser::default(), 0);
+        let mut parser = Parser::default();
+        let mut root = 0;
         for (number, document) in documents.iter().enumerate() {
             parser.document = number;
-            root = parser.any(document, "")?;
+            root = parser.parse_type(document, "")?;
         }
         parser.link(root)
     }
@@ -78,32 +81,19 @@ pub(super) struct Definition<'a> {
     pub document: usize,
 }
 
-pub(super) fn full_name(name: &str, namespace: &str) -> String {
-    if name.contains('.') || namespace.is_empty() {
-        name.strip_prefix('.').unwrap_or(name).to_owned()
-    } else {
-        format!("{namespace}.{name}")
-    }
-}
-
-/// A full name's namespace, and the rest.
-pub(super) fn split_name(full_name: &str) -> (&str, &str) {
-    full_name.rsplit_once('.').unwrap_or(("", full_name))
-}
-
 #[derive(Default)]
 struct Parser<'a> {
     types: Vec<Type>,
     definitions: Definitions<'a>,
     document: usize,
     aliases: HashMap<String, String>,
-    /// Uses of a name. Each holds a place in `types` until every definition has been seen.
-    mentions: Vec<Mention<'a>>,
+    /// References to named types. Each has a placeholder in `types` until `link` resolves it.
+    name_uses: Vec<NameUse<'a>>,
     name_bytes: usize,
 }
 
-struct Mention<'a> {
-    place: TypeId,
+struct NameUse<'a> {
+    placeholder: TypeId,
     name: &'a str,
     full_name: String,
 }
@@ -114,17 +104,19 @@ impl<'a> Parser<'a> {
         self.types.len() - 1
     }
 
-    fn any(&mut self, json: &'a Json<'a>, namespace: &str) -> Result<TypeId> {
+    fn parse_type(&mut self, json: &'a Json<'a>, namespace: &str) -> Result<TypeId> {
         let kind = match (json, json.get("type")) {
             (Json::String(name), _) => return self.by_name(name, json, namespace),
             (Json::Array(branches), _) => self.union(branches, namespace)?,
             (_, Some(Json::String(kind))) => match &**kind {
                 "record" | "error" | "enum" | "fixed" => return self.define(kind, json, namespace),
-                "array" => Type::Array(self.any(required(json, "an array", "items")?, namespace)?),
-                "map" => Type::Map(self.any(required(json, "a map", "values")?, namespace)?),
+                "array" => {
+                    Type::Array(self.parse_type(required(json, "an array", "items")?, namespace)?)
+                }
+                "map" => Type::Map(self.parse_type(required(json, "a map", "values")?, namespace)?),
                 name => return self.by_name(name, json, namespace),
             },
-            (_, Some(inner)) => return self.any(inner, namespace),
+            (_, Some(inner)) => return self.parse_type(inner, namespace),
             (Json::Object(_), None) => return refuse("an object in the schema has no \"type\""),
             (Json::Null, _) => return refuse("the type null must be written in quotes"),
             _ => return refuse("a type must be a name, an object or a list"),
@@ -135,7 +127,7 @@ impl<'a> Parser<'a> {
     fn union(&mut self, branches: &'a [Json<'a>], namespace: &str) -> Result<Type> {
         let mut ids = Vec::new();
         for branch in branches {
-            let id = self.any(branch, namespace)?;
+            let id = self.parse_type(branch, namespace)?;
             if matches!(self.types[id], Type::Union(_)) {
                 return refuse("a union holds another union");
             }
@@ -156,8 +148,8 @@ impl<'a> Parser<'a> {
             "bytes" => Type::Bytes(decimal(json, u32::MAX)),
             _ => {
                 let full_name = self.full_name(name, namespace)?;
-                self.mentions.push(Mention {
-                    place: self.types.len(),
+                self.name_uses.push(NameUse {
+                    placeholder: self.types.len(),
                     name,
                     full_name,
                 });
@@ -178,7 +170,7 @@ impl<'a> Parser<'a> {
                 .unwrap_or(enclosing),
         )?;
         match self.definitions.get(&name) {
-            // Two references may well bring the same type.
+            // Two references may define the same type.
             Some(earlier) if earlier.json == json => return Ok(earlier.id),
             Some(_) => {
                 return refuse(format!(
@@ -189,13 +181,14 @@ impl<'a> Parser<'a> {
             None => {}
         }
         let id = self.add(Type::Null);
-        for alias in texts(json, "aliases") {
+        for alias in strings(json, "aliases") {
             let alias = self.full_name(alias, split_name(&name).0)?;
             self.name_bytes += name.len();
             self.aliases.insert(alias, name.clone());
         }
         let document = self.document;
-        (self.definitions).insert(name.clone(), Definition { id, json, document });
+        self.definitions
+            .insert(name.clone(), Definition { id, json, document });
         self.types[id] = match kind {
             "enum" => enumeration(name, json)?,
             "fixed" => fixed(name, json)?,
@@ -222,16 +215,19 @@ impl<'a> Parser<'a> {
                 ));
             };
             if !seen.insert(field_name) {
-                let (name, field) = (quote(&name), quote(field_name));
+                let name = quote(&name);
+                let field = quote(field_name);
                 return refuse(format!("record {name} has two fields named {field}"));
             }
             fields.push(RecordField {
                 name: field_name.to_string(),
-                aliases: texts(field, "aliases").map(str::to_owned).collect(),
-                type_id: self.any(kind, namespace)?,
+                aliases: strings(field, "aliases").map(str::to_owned).collect(),
+                type_id: self.parse_type(kind, namespace)?,
                 default: field.get("default").map(Json::to_static),
                 connect: connect(kind),
-                tags: texts(field, "confluent:tags").map(str::to_owned).collect(),
+                tags: strings(field, "confluent:tags")
+                    .map(str::to_owned)
+                    .collect(),
                 is_encrypted: false,
             });
         }
@@ -259,11 +255,11 @@ impl<'a> Parser<'a> {
     /// Points every use of a name at its definition.
     fn link(mut self, root: TypeId) -> Result<(Schema, Definitions<'a>)> {
         let mut target: Vec<TypeId> = (0..self.types.len()).collect();
-        for Mention {
-            place,
+        for NameUse {
+            placeholder,
             name,
             full_name,
-        } in &self.mentions
+        } in &self.name_uses
         {
             // Java falls back on the type of that name in no namespace.
             match self
@@ -271,7 +267,7 @@ impl<'a> Parser<'a> {
                 .get(full_name)
                 .or_else(|| self.definitions.get(*name))
             {
-                Some(definition) => target[*place] = definition.id,
+                Some(definition) => target[*placeholder] = definition.id,
                 None => {
                     let name = quote(name);
                     return refuse(format!(
@@ -302,22 +298,11 @@ fn required<'a>(json: &'a Json<'a>, owner: &str, member: &str) -> Result<&'a Jso
         .ok_or_else(|| SchemaError(format!("{owner} has no {member:?}")))
 }
 
-fn texts<'a>(json: &'a Json<'_>, member: &str) -> impl Iterator<Item = &'a str> {
-    (json.get(member).into_iter().flat_map(Json::items)).filter_map(Json::as_str)
-}
-
-fn connect(kind: &Json<'_>) -> Option<Box<Connect>> {
-    if let Json::Array(branches) = kind {
-        return branches.iter().find_map(connect);
-    }
-    let name = kind.get("connect.name").and_then(Json::as_str);
-    let default = kind.get("connect.default");
-    (name.is_some() || default.is_some()).then(|| {
-        Box::new(Connect {
-            name: name.map(str::to_owned),
-            default: default.map(Json::to_static),
-        })
-    })
+fn strings<'a>(json: &'a Json<'_>, member: &str) -> impl Iterator<Item = &'a str> {
+    json.get(member)
+        .into_iter()
+        .flat_map(Json::items)
+        .filter_map(Json::as_str)
 }
 
 fn enumeration(name: String, json: &Json<'_>) -> Result<Type> {
@@ -339,7 +324,7 @@ fn enumeration(name: String, json: &Json<'_>) -> Result<Type> {
 }
 
 fn fixed(name: String, json: &Json<'_>) -> Result<Type> {
-    let Some(size) = json.get("size").and_then(natural) else {
+    let Some(size) = json.get("size").and_then(non_negative_int) else {
         return refuse(format!(
             "fixed {} needs a whole number as its \"size\"",
             quote(&name)
@@ -351,63 +336,4 @@ fn fixed(name: String, json: &Json<'_>) -> Result<Type> {
         size: size as usize,
         annotation: decimal(json, digits),
     })
-}
-
-/// A Java `int` that is not negative.
-fn natural(json: &Json<'_>) -> Option<u32> {
-    let Json::Number(text) = json else {
-        return None;
-    };
-    text.parse::<i32>().ok()?.try_into().ok()
-}
-
-fn logical_type<'a>(json: &'a Json<'_>) -> &'a str {
-    json.get("logicalType")
-        .and_then(Json::as_str)
-        .unwrap_or_default()
-}
-
-fn int_annotation(json: &Json<'_>) -> Annotation {
-    match logical_type(json) {
-        "date" => Annotation::Date,
-        "time-millis" => Annotation::Time { per_second: 1_000 },
-        _ => Annotation::None,
-    }
-}
-
-fn long_annotation(json: &Json<'_>) -> Annotation {
-    let name = logical_type(json);
-    let local = name.starts_with("local-");
-    match name.strip_prefix("local-").unwrap_or(name) {
-        "time-micros" if !local => Annotation::Time {
-            per_second: 1_000_000,
-        },
-        "timestamp-millis" => Annotation::Timestamp {
-            per_second: 1_000,
-            local,
-        },
-        "timestamp-micros" => Annotation::Timestamp {
-            per_second: 1_000_000,
-            local,
-        },
-        "timestamp-nanos" => Annotation::Timestamp {
-            per_second: 1_000_000_000,
-            local,
-        },
-        _ => Annotation::None,
-    }
-}
-
-/// Java ignores a decimal annotation that breaks these rules, and Hudi then prints the raw bytes.
-fn decimal(json: &Json<'_>, max_precision: u32) -> Annotation {
-    let precision = json.get("precision").and_then(natural);
-    let scale = json.get("scale").map_or(Some(0), natural);
-    match (logical_type(json), precision, scale) {
-        ("decimal", Some(precision @ 1..), Some(scale))
-            if scale <= precision && precision <= max_precision =>
-        {
-            Annotation::Decimal { precision, scale }
-        }
-        _ => Annotation::None,
-    }
 }

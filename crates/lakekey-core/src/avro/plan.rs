@@ -1,39 +1,42 @@
 //! The steps that walk a datum of one schema.
 //!
-//! Every step passes over bytes, except those that note something: [`Step::Mark`] notes where a
-//! wanted field lies and what the schema says of it there. Values are decoded only when they are asked for.
+//! Most steps skip bytes. [`Step::Mark`] records where a requested field starts and what type it
+//! has there. Values are decoded only when they are asked for.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::bounds::Bound;
 use super::schema::{Schema, Type, TypeId};
 use crate::value::{ColumnType, Field, Logical, Shape, Value};
 
 /// The walk of one schema for one list of dotted names.
 ///
-/// Among thousands of schemas, a record finds its plan gone from the processor's cache. So the
-/// steps lie side by side, and a walk follows as few pointers as it can.
+/// With thousands of schemas, a plan is rarely in the CPU cache when a record needs it. The steps
+/// are therefore contiguous, and a walk follows as few pointers as it can.
 pub struct Plan {
     pub(super) schema: Arc<Schema>,
     pub(super) steps: Vec<Step>,
     /// The field that each step belongs to, for error messages.
-    pub(super) origins: Vec<Origin>,
-    /// Where each routine lies among the steps. The first one walks the root.
+    pub(super) origins: Vec<FieldOrigin>,
+    /// The range of steps of each routine. The first routine walks the root.
     pub(super) routines: SmallVec<[Range<u32>; 4]>,
     /// For each union, the routine of each branch.
     pub(super) unions: Vec<Box<[u32]>>,
-    /// What a mark can stand for, each with its slot.
-    pub(super) outcomes: Vec<(usize, Outcome)>,
+    /// The possible results of the marks, each with its slot.
+    pub(super) outcomes: Vec<(usize, SlotOutcome)>,
     pub(super) slots: usize,
     pub(super) column_types: Vec<ColumnType>,
 }
 
-/// A record type and the number of one of its fields.
-pub(super) type Origin = Option<(TypeId, usize)>;
+/// A record type and the index of one of its fields.
+pub(super) type FieldOrigin = Option<(TypeId, usize)>;
 
+/// `repr(u8)` gives the tag its own byte, which is faster to read than one packed into a `Bound`.
 #[derive(Debug, Clone, Copy)]
+#[repr(u8)]
 pub(super) enum Step {
     Int,
     Long,
@@ -44,6 +47,8 @@ pub(super) enum Step {
     Enum {
         symbols: u32,
     },
+    /// Skips a value, and records whether it is out of bounds.
+    Bounded(Bound),
     /// A union of null and one other type, whose walk is the next `steps` steps.
     Optional {
         null: u8,
@@ -53,20 +58,21 @@ pub(super) enum Step {
     /// An array or a map, and the routine for one item.
     Blocks(u32),
     Call(u32),
-    /// Notes an array's item if it takes this branch, which is null. It passes over nothing.
+    /// Records the position of an array's item if it takes this branch, which is null. It consumes
+    /// no bytes.
     NullItem(u32),
     Mark {
         slot: u32,
         outcome: u32,
     },
-    /// Notes where the record in this slot ends.
+    /// Records where the record in this slot ends.
     End(u32),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Outcome {
+pub(super) enum SlotOutcome {
     Found {
-        kind: Kind,
+        kind: ValueKind,
         logical: Logical,
         shape: Shape,
     },
@@ -77,9 +83,9 @@ pub(super) enum Outcome {
     NotARecord,
 }
 
-/// The type of a wanted value. Only an enum's symbols have to be looked up in the schema.
+/// The type of a requested value. Only an enum's symbols have to be looked up in the schema.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum ValueKind {
     Null,
     Boolean,
     Int,
@@ -95,7 +101,7 @@ pub(super) enum Kind {
     Map,
 }
 
-impl Kind {
+impl ValueKind {
     pub(super) fn of(schema: &Schema, id: TypeId) -> Self {
         match &schema[id] {
             Type::Null | Type::Union(_) => Self::Null,
@@ -127,14 +133,14 @@ impl Plan {
         }
     }
 
-    /// A stand-in for each thing other than null that the schema allows in a slot. A field that
-    /// can only be null gives that null.
+    /// A sample value for each type other than null that the schema allows in a slot. A field that
+    /// can only be null gives a null.
     pub fn declared(&self, slot: usize) -> Vec<Field<'_>> {
         const MAX_KINDS: usize = 64;
 
         let mut all = Vec::new();
-        for (_, outcome) in (self.outcomes.iter()).filter(|(owner, _)| *owner == slot) {
-            let field = outcome.to_field(|kind| self.stand_in(kind));
+        for (_, outcome) in self.outcomes.iter().filter(|(owner, _)| *owner == slot) {
+            let field = outcome.to_field(|kind| self.sample_value(kind));
             if all.len() < MAX_KINDS && !all.contains(&field) {
                 all.push(field);
             }
@@ -155,28 +161,28 @@ impl Plan {
         all
     }
 
-    fn stand_in(&self, kind: Kind) -> Value<'_> {
+    fn sample_value(&self, kind: ValueKind) -> Value<'_> {
         match kind {
-            Kind::Null => Value::Null,
-            Kind::Boolean => Value::Boolean(true),
-            Kind::Int => Value::Int(1),
-            Kind::Long => Value::Long(1),
-            Kind::Float => Value::Float(1.0),
-            Kind::Double => Value::Double(1.0),
-            Kind::String => Value::String(b"1"),
-            Kind::Bytes => Value::Bytes(&[1]),
-            Kind::Fixed(_) => Value::Fixed(&[1]),
-            Kind::Enum(id) => Value::Enum(self.symbol(id, 0).unwrap_or_default()),
-            Kind::Record => Value::Record,
-            Kind::Array => Value::Array,
-            Kind::Map => Value::Map,
+            ValueKind::Null => Value::Null,
+            ValueKind::Boolean => Value::Boolean(true),
+            ValueKind::Int => Value::Int(1),
+            ValueKind::Long => Value::Long(1),
+            ValueKind::Float => Value::Float(1.0),
+            ValueKind::Double => Value::Double(1.0),
+            ValueKind::String => Value::String(b"1"),
+            ValueKind::Bytes => Value::Bytes(&[1]),
+            ValueKind::Fixed(_) => Value::Fixed(&[1]),
+            ValueKind::Enum(id) => Value::Enum(self.symbol(id, 0).unwrap_or_default()),
+            ValueKind::Record => Value::Record,
+            ValueKind::Array => Value::Array,
+            ValueKind::Map => Value::Map,
         }
     }
 }
 
-impl Outcome {
+impl SlotOutcome {
     #[inline]
-    pub(super) fn to_field<'a>(self, value: impl FnOnce(Kind) -> Value<'a>) -> Field<'a> {
+    pub(super) fn to_field<'a>(self, value: impl FnOnce(ValueKind) -> Value<'a>) -> Field<'a> {
         match self {
             Self::Found {
                 kind,

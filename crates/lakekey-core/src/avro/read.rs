@@ -5,7 +5,8 @@
 
 use std::fmt;
 
-use super::plan::{Kind, Origin, Plan, Step};
+use super::placeholder::{UNAVAILABLE, is_placeholder, is_short_and_ordinary};
+use super::plan::{FieldOrigin, Plan, Step, ValueKind};
 use super::schema::Type;
 use super::wire::{self, Fault, INT_BYTES, LONG_BYTES, MAX_VALUE_DEPTH};
 use crate::value::{ColumnType, Field, Fields, Value};
@@ -24,16 +25,18 @@ struct Mark {
     outcome: u32,
     /// How many bytes of the datum were left at the start of the value.
     remaining: usize,
-    /// The same at its end, for a record.
+    /// For a record, how many bytes were left at its end.
     remaining_after: usize,
 }
 
-/// The wanted fields of a datum that has been walked to its end.
+/// The requested fields of a datum that has been walked to its end.
 pub struct Row<'a> {
     plan: &'a Plan,
     datum: &'a [u8],
     marks: &'a [Mark],
     null_items: NullItems,
+    has_out_of_bounds: bool,
+    may_have_placeholder: bool,
     trailing: usize,
 }
 
@@ -54,7 +57,7 @@ impl fmt::Display for DecodeError {
             self.fault, self.at, self.length
         )?;
         match &self.field {
-            // One step can pass over several fields, and bears the name of the first.
+            // One step can skip several fields, and is named after the first.
             Some(field) => write!(f, ", in or after field {field:?}"),
             None => Ok(()),
         }
@@ -64,8 +67,9 @@ impl fmt::Display for DecodeError {
 impl std::error::Error for DecodeError {}
 
 impl Plan {
-    /// Walks the whole datum, so that one which the lake's writer could not decode is refused even
-    /// if the wanted fields come before the damage. Bytes after the datum are ignored, as in Java.
+    /// Walks the whole datum, so that a record which Hudi's writer could not decode is refused even
+    /// if the requested fields come before the damage. Bytes after the datum are ignored, as in
+    /// Java.
     #[inline]
     pub fn read<'a>(
         &'a self,
@@ -79,6 +83,8 @@ impl Plan {
             plan: self,
             marks: &mut scratch.marks,
             null_items: None,
+            has_out_of_bounds: false,
+            may_have_placeholder: false,
             failure: None,
         };
         match walk.run(0, 1, datum, 0) {
@@ -86,6 +92,8 @@ impl Plan {
                 plan: self,
                 datum,
                 null_items: walk.null_items,
+                has_out_of_bounds: walk.has_out_of_bounds,
+                may_have_placeholder: walk.may_have_placeholder,
                 marks: &scratch.marks,
                 trailing: rest.len(),
             }),
@@ -98,6 +106,8 @@ struct Walk<'a> {
     plan: &'a Plan,
     marks: &'a mut [Mark],
     null_items: NullItems,
+    has_out_of_bounds: bool,
+    may_have_placeholder: bool,
     /// Kept apart from the results of `run`, so that those fit in registers.
     failure: Option<Failure>,
 }
@@ -105,7 +115,7 @@ struct Walk<'a> {
 struct Failure {
     fault: Fault,
     remaining: usize,
-    origin: Origin,
+    origin: FieldOrigin,
 }
 
 impl Walk<'_> {
@@ -118,7 +128,8 @@ impl Walk<'_> {
         depth: usize,
     ) -> Option<&'d [u8]> {
         let span = &self.plan.routines[routine as usize];
-        let (start, end) = (span.start as usize, span.end as usize);
+        let start = span.start as usize;
+        let end = span.end as usize;
         let all = &self.plan.steps[start..end];
         if all.is_empty() {
             return Some(bytes);
@@ -148,20 +159,27 @@ impl Walk<'_> {
         bytes: &'d [u8],
         depth: usize,
     ) -> Result<&'d [u8], Fault> {
-        // A routine that fails has noted its own fault, and `fail` keeps the first.
-        const NOTED: Fault = Fault::CutShort;
+        // A nested routine that fails has already recorded its fault, and `fail` keeps the first.
+        const ALREADY_RECORDED: Fault = Fault::CutShort;
 
         match *step {
             Step::Int => wire::skip_number::<INT_BYTES>(bytes),
             Step::Long => wire::skip_number::<LONG_BYTES>(bytes),
             Step::Sized(count) => {
-                (1..count).try_fold(wire::skip_sized(bytes)?, |rest, _| wire::skip_sized(rest))
+                (1..count).try_fold(self.sized(bytes)?, |rest, _| self.sized(rest))
             }
             Step::Fixed(size) => Ok(wire::fixed(bytes, size as usize)?.1),
             Step::Enum { symbols } => match wire::int(bytes)? {
                 (index, rest) if (index as u32) < symbols => Ok(rest),
                 _ => Err(Fault::Symbol),
             },
+            Step::Bounded(bound) => {
+                let (fits, rest) = bound.check(bytes)?;
+                if !fits {
+                    self.has_out_of_bounds = true;
+                }
+                Ok(rest)
+            }
             Step::Optional { null, steps } => {
                 let (index, rest) = wire::int(bytes)?;
                 if index == i32::from(null) {
@@ -175,17 +193,24 @@ impl Walk<'_> {
                 let (index, rest) = wire::int(bytes)?;
                 let routine = self.plan.unions[union as usize].get(index as usize);
                 self.run(*routine.ok_or(Fault::Branch)?, 1, rest, depth + 1)
-                    .ok_or(NOTED)
+                    .ok_or(ALREADY_RECORDED)
             }
             Step::Blocks(item) => {
                 let (mut count, mut rest) = wire::block_count(bytes)?;
+                if count as usize == UNAVAILABLE.len() {
+                    self.may_have_placeholder = true;
+                }
                 while count > 0 {
-                    rest = self.run(item, count, rest, depth + 1).ok_or(NOTED)?;
+                    rest = self
+                        .run(item, count, rest, depth + 1)
+                        .ok_or(ALREADY_RECORDED)?;
                     (count, rest) = wire::block_count(rest)?;
                 }
                 Ok(rest)
             }
-            Step::Call(routine) => self.run(routine, 1, bytes, depth + 1).ok_or(NOTED),
+            Step::Call(routine) => self
+                .run(routine, 1, bytes, depth + 1)
+                .ok_or(ALREADY_RECORDED),
             Step::NullItem(branch) => {
                 if wire::int(bytes)?.0 as u32 == branch {
                     self.null_items.get_or_insert([bytes.len(); 2])[1] = bytes.len();
@@ -194,7 +219,8 @@ impl Walk<'_> {
             }
             Step::Mark { slot, outcome } => {
                 let mark = &mut self.marks[slot as usize];
-                (mark.outcome, mark.remaining) = (outcome, bytes.len());
+                mark.outcome = outcome;
+                mark.remaining = bytes.len();
                 Ok(bytes)
             }
             Step::End(slot) => {
@@ -202,6 +228,24 @@ impl Walk<'_> {
                 Ok(bytes)
             }
         }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn sized<'d>(&mut self, bytes: &'d [u8]) -> Result<&'d [u8], Fault> {
+        if let [length, rest @ ..] = bytes
+            && is_short_and_ordinary(*length, rest)
+            && let Some(rest) = rest.get(usize::from(length >> 1)..)
+        {
+            return Ok(rest);
+        }
+        self.sized_slow_path(bytes)
+    }
+
+    #[cold]
+    fn sized_slow_path<'d>(&mut self, bytes: &'d [u8]) -> Result<&'d [u8], Fault> {
+        let (value, rest) = wire::sized(bytes)?;
+        self.may_have_placeholder |= is_placeholder(value);
+        Ok(rest)
     }
 
     #[cold]
@@ -253,18 +297,33 @@ impl Row<'_> {
         self.datum.len() - self.marks[slot].remaining_after
     }
 
+    /// Whether a value is too large for its type, if the plan checks bounds.
+    pub(crate) fn has_out_of_bounds(&self) -> bool {
+        self.has_out_of_bounds
+    }
+
+    /// False if Debezium's placeholder is nowhere in the datum.
+    pub(crate) fn may_have_placeholder(&self) -> bool {
+        self.may_have_placeholder
+    }
+
     pub(crate) fn has_null_item(&self) -> bool {
         self.null_items.is_some()
     }
 
-    /// The same, for the side of the datum that holds `slot`, leaving out that of `other`.
+    /// Whether an array has a null item, ignoring the side of the datum that holds the slot
+    /// `other`. This separates the two rows of a change event.
     pub(crate) fn has_null_item_apart_from(&self, slot: usize, other: usize) -> bool {
-        let [own, other] = [slot, other].map(|slot| self.marks[slot].remaining);
-        self.null_items
-            .is_some_and(|[first, last]| match own > other {
-                true => first > other,
-                false => last <= own,
-            })
+        let Some([first, last]) = self.null_items else {
+            return false;
+        };
+        let own = self.marks[slot].remaining;
+        let other = self.marks[other].remaining;
+        if own > other {
+            first > other
+        } else {
+            last <= own
+        }
     }
 }
 
@@ -287,21 +346,21 @@ impl Fields for Row<'_> {
 }
 
 #[inline]
-fn decode<'a>(plan: &'a Plan, kind: Kind, bytes: &'a [u8]) -> Option<Value<'a>> {
+fn decode<'a>(plan: &'a Plan, kind: ValueKind, bytes: &'a [u8]) -> Option<Value<'a>> {
     Some(match kind {
-        Kind::Null => Value::Null,
+        ValueKind::Null => Value::Null,
         // Java reads any other byte as false.
-        Kind::Boolean => Value::Boolean(*bytes.first()? == 1),
-        Kind::Int => Value::Int(wire::int(bytes).ok()?.0),
-        Kind::Long => Value::Long(wire::long(bytes).ok()?.0),
-        Kind::Float => Value::Float(f32::from_le_bytes(*bytes.first_chunk()?)),
-        Kind::Double => Value::Double(f64::from_le_bytes(*bytes.first_chunk()?)),
-        Kind::String => Value::String(wire::sized(bytes).ok()?.0),
-        Kind::Bytes => Value::Bytes(wire::sized(bytes).ok()?.0),
-        Kind::Fixed(size) => Value::Fixed(bytes.get(..size as usize)?),
-        Kind::Enum(id) => Value::Enum(plan.symbol(id, wire::int(bytes).ok()?.0 as usize)?),
-        Kind::Record => Value::Record,
-        Kind::Array => Value::Array,
-        Kind::Map => Value::Map,
+        ValueKind::Boolean => Value::Boolean(*bytes.first()? == 1),
+        ValueKind::Int => Value::Int(wire::int(bytes).ok()?.0),
+        ValueKind::Long => Value::Long(wire::long(bytes).ok()?.0),
+        ValueKind::Float => Value::Float(f32::from_le_bytes(*bytes.first_chunk()?)),
+        ValueKind::Double => Value::Double(f64::from_le_bytes(*bytes.first_chunk()?)),
+        ValueKind::String => Value::String(wire::sized(bytes).ok()?.0),
+        ValueKind::Bytes => Value::Bytes(wire::sized(bytes).ok()?.0),
+        ValueKind::Fixed(size) => Value::Fixed(bytes.get(..size as usize)?),
+        ValueKind::Enum(id) => Value::Enum(plan.symbol(id, wire::int(bytes).ok()?.0 as usize)?),
+        ValueKind::Record => Value::Record,
+        ValueKind::Array => Value::Array,
+        ValueKind::Map => Value::Map,
     })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::json::Json;
+use crate::json::Json;
 use crate::value::Logical;
 
 pub(crate) type TypeId = usize;
@@ -11,7 +11,7 @@ pub(crate) type TypeId = usize;
 pub struct Schema {
     pub(super) types: Vec<Type>,
     pub(super) root: TypeId,
-    /// The full name of the type that each alias stands for.
+    /// Maps each alias to the full name of its type.
     pub(super) aliases: HashMap<String, String>,
     pub(super) is_wholly_encrypted: bool,
     zero_sized: Vec<bool>,
@@ -35,7 +35,7 @@ pub enum Type {
     Enum {
         name: String,
         symbols: Vec<String>,
-        /// The symbol for those that a writer has and this schema lacks.
+        /// The symbol that replaces a writer's symbol which this schema lacks.
         default: Option<String>,
     },
     Record {
@@ -56,19 +56,19 @@ pub struct RecordField {
     /// Unchecked, since registries hold schemas whose defaults do not fit their types.
     pub(crate) default: Option<Json<'static>>,
     pub(crate) connect: Option<Box<Connect>>,
-    /// What Confluent's rules choose fields by.
+    /// The field's `confluent:tags`, by which encryption rules select fields.
     pub(super) tags: Vec<String>,
     pub(super) is_encrypted: bool,
 }
 
-/// What Kafka Connect's converters note on a field's type.
+/// The attributes that Kafka Connect's converters put on a field's type, or on its array's items.
 #[derive(Debug)]
 pub(crate) struct Connect {
     pub name: Option<String>,
     pub default: Option<Json<'static>>,
 }
 
-/// A logical type that is valid where it stands. Time units are given in ticks per second.
+/// A logical type that is valid for its underlying type. Time units are in ticks per second.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Annotation {
     None,
@@ -101,7 +101,7 @@ impl Type {
         }
     }
 
-    /// The types that it is directly made of.
+    /// The types directly inside this one.
     pub(super) fn parts(&self) -> Vec<TypeId> {
         match self {
             Self::Record { fields, .. } => fields.iter().map(|field| field.type_id).collect(),
@@ -140,7 +140,7 @@ impl std::ops::Index<TypeId> for Schema {
 
 impl Schema {
     pub(super) fn new(types: Vec<Type>, root: TypeId, aliases: HashMap<String, String>) -> Self {
-        let zero_sized = mark_outwards(&types, |kind| match kind {
+        let zero_sized = propagate_marks(&types, |kind| match kind {
             Type::Null | Type::Fixed { size: 0, .. } => 0,
             Type::Record { fields, .. } => fields.len(),
             _ => usize::MAX,
@@ -158,8 +158,8 @@ impl Schema {
         self.root
     }
 
-    /// Whether values of the type take no bytes, so that a walk must not spend time on them.
-    pub(super) fn is_zero_sized(&self, id: TypeId) -> bool {
+    /// Whether values of the type take no bytes. A walk must not loop over such values.
+    pub(crate) fn is_zero_sized(&self, id: TypeId) -> bool {
         self.zero_sized[id]
     }
 
@@ -171,41 +171,64 @@ impl Schema {
         }
     }
 
-    /// The fields of every record that a value of this type can be.
-    pub(crate) fn fields_under<'a>(
-        &'a self,
-        id: &'a TypeId,
-    ) -> impl Iterator<Item = &'a RecordField> {
-        self.choices(id)
+    pub(super) fn non_null_types(&self, id: &TypeId) -> Vec<&Type> {
+        let choices = self.choices(id).iter().map(|&choice| &self[choice]);
+        choices.filter(|kind| !matches!(kind, Type::Null)).collect()
+    }
+
+    /// The index of the null branch, if the type is a union that has one.
+    pub(crate) fn null_branch(&self, id: TypeId) -> Option<usize> {
+        let Type::Union(branches) = &self[id] else {
+            return None;
+        };
+        branches
             .iter()
-            .flat_map(|&choice| match &self[choice] {
-                Type::Record { fields, .. } => fields.as_slice(),
-                _ => &[],
-            })
+            .position(|branch| matches!(self[*branch], Type::Null))
+    }
+
+    /// The fields of every record that a value of this type can be.
+    pub(crate) fn fields_in(&self, id: TypeId) -> impl Iterator<Item = &RecordField> {
+        let branches = match &self[id] {
+            Type::Union(branches) => branches.as_slice(),
+            _ => &[],
+        };
+        let choices = branches.iter().copied().chain([id]);
+        choices.flat_map(|choice| match &self[choice] {
+            Type::Record { fields, .. } => fields.as_slice(),
+            _ => &[],
+        })
     }
 
     /// Whether this is a change event's envelope, with the row under `before` and `after`.
     pub fn looks_like_debezium(&self) -> bool {
-        ["before", "after", "op"].iter().all(|name| {
-            self.fields_under(&self.root)
-                .any(|field| field.name == *name)
-        })
+        ["before", "after", "op"]
+            .iter()
+            .all(|name| self.fields_in(self.root).any(|field| field.name == *name))
     }
 
-    /// The dotted names of the fields, shallow ones first, as many as a suggestion could use.
+    /// Whether it is an envelope, or a row that Debezium's transform took out of one.
+    pub fn is_from_debezium(&self) -> bool {
+        let is_added = |field: &RecordField| matches!(&*field.name, "__deleted" | "__op");
+        self.looks_like_debezium()
+            || self[self.root].name().ends_with(".Value")
+            || self.fields_in(self.root).any(is_added)
+    }
+
+    /// The dotted names of the fields, shallow ones first, for spelling suggestions. The list is
+    /// capped.
     pub fn field_names(&self) -> Vec<String> {
         const MAX_NAMES: usize = 5_000;
         const MAX_STEPS: usize = 6;
         const MAX_NAME_BYTES: usize = 512;
 
         let mut names = Vec::new();
-        let mut parents = VecDeque::from([(String::new(), &self.root, 1)]);
+        let mut parents = VecDeque::from([(String::new(), self.root, 1)]);
         while let Some((prefix, parent, steps)) = parents.pop_front() {
-            for field in self.fields_under(parent).take(MAX_NAMES - names.len()) {
-                let short = &field.name[..floor_boundary(&field.name, MAX_NAME_BYTES)];
+            for field in self.fields_in(parent).take(MAX_NAMES - names.len()) {
+                let short = &field.name[..field.name.floor_char_boundary(MAX_NAME_BYTES)];
                 let name = format!("{prefix}{short}");
                 if steps < MAX_STEPS {
-                    parents.push_back((format!("{name}."), &field.type_id, steps + 1));
+                    parents.push_back((format!("{name}."), field.type_id, steps + 1));
                 }
                 names.push(name);
             }
@@ -217,25 +240,19 @@ impl Schema {
     }
 }
 
-fn floor_boundary(text: &str, limit: usize) -> usize {
-    (0..=limit.min(text.len()))
-        .rfind(|&at| text.is_char_boundary(at))
-        .unwrap_or(0)
-}
-
-/// Marks each type once as many of its parts are marked as it `needs`. A search from the root
-/// would recurse as deep as a chain of named types is long.
-pub(super) fn mark_outwards(types: &[Type], needs: impl Fn(&Type) -> usize) -> Vec<bool> {
-    let mut holders = vec![Vec::new(); types.len()];
+/// Marks a type when the number of its marked parts reaches `needs(type)`, starting with the types
+/// that need none. This avoids recursion, which a long chain of named types would make too deep.
+pub(super) fn propagate_marks(types: &[Type], needs: impl Fn(&Type) -> usize) -> Vec<bool> {
+    let mut containers = vec![Vec::new(); types.len()];
     for (id, kind) in types.iter().enumerate() {
         for part in kind.parts() {
-            holders[part].push(id);
+            containers[part].push(id);
         }
     }
     let mut lacking: Vec<_> = types.iter().map(needs).collect();
     let mut marked: Vec<_> = (0..types.len()).filter(|id| lacking[*id] == 0).collect();
     while let Some(id) = marked.pop() {
-        for &holder in &holders[id] {
+        for &holder in &containers[id] {
             if lacking[holder] == 1 {
                 marked.push(holder);
             }

@@ -1,7 +1,7 @@
 //! Avro's binary primitives, read as Java's `BinaryDecoder` reads them.
 //!
-//! Each reader takes the bytes that remain and returns those after the value. Inlining is forced
-//! only in optimised builds: in others it swells the frames of the recursive walk.
+//! Each reader takes the remaining bytes and returns those after the value. Inlining is forced only
+//! in optimised builds, because in debug builds it enlarges the stack frames of the recursive walk.
 
 /// What is wrong with the bytes of a datum.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -62,8 +62,8 @@ pub(crate) fn long(bytes: &[u8]) -> Read<'_, i64> {
     Ok(((bits >> 1) as i64 ^ -((bits & 1) as i64), rest))
 }
 
-/// Passes a number of at most `MAX` bytes. Finding its end in one word costs no branch on its
-/// length, which varies too much from record to record to be predicted.
+/// Skips a number of at most `MAX` bytes. Finding its end within one 64-bit word avoids a branch on
+/// its length, which varies too much from record to record to be predicted.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn skip_number<const MAX: usize>(bytes: &[u8]) -> Result<&[u8], Fault> {
     if let Some(word) = bytes.first_chunk::<8>() {
@@ -91,7 +91,7 @@ pub(crate) fn sized(bytes: &[u8]) -> Read<'_, &[u8]> {
     fixed(rest, usize::try_from(bits >> 1).unwrap_or(usize::MAX))
 }
 
-/// Passes a `string` or `bytes`. Most are under 64 bytes, which one test of one byte shows.
+/// Skips a `string` or `bytes`. Most are under 64 bytes, which a test of the first byte shows.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn skip_sized(bytes: &[u8]) -> Result<&[u8], Fault> {
     if let [length, rest @ ..] = bytes
@@ -113,7 +113,7 @@ fn skip_long_sized(bytes: &[u8]) -> Result<&[u8], Fault> {
 pub(crate) fn block_count(bytes: &[u8]) -> Read<'_, u32> {
     let (count, mut rest) = long(bytes)?;
     if count < 0 {
-        // The block's size in bytes follows. Java reads the items whatever it says, so we do too.
+        // The block's size in bytes follows. Java ignores it and reads the items.
         rest = long(rest)?.1;
     }
     match i32::try_from(count) {

@@ -1,39 +1,42 @@
-//! One message in, one [`Verdict`] out. Every command judges a record here, so they cannot disagree.
+//! Turns one message into one [`Verdict`]. Every command uses this code, so their results agree.
+//!
+//! The [`Enricher`] takes a record through three steps:
+//!
+//! 1. `read` turns its bytes into a change to a row. Only this step walks the input's format.
+//! 2. `decide` computes the key and the path, applies the policy, and lists the writes.
+//! 3. `write` encodes each write, and picks its partition.
 
-mod dates;
 pub mod dead_letter;
-mod debezium;
-mod deletes;
-mod encode;
-mod encrypted;
+mod decide;
 mod enricher;
-mod keyed;
+mod evolution;
 mod message;
-mod ordering;
 mod policy;
-mod prepared;
-mod reader;
+mod read;
 mod rejection;
-mod review;
 mod rules;
 mod settings;
-mod stand_in;
 pub mod superseded;
 #[cfg(test)]
 mod tests;
-mod topic_numbers;
 mod verdict;
+mod write;
 
 pub use crate::framing::Headers;
-pub(crate) use debezium::locate;
-pub use encode::{Encoder, OutputRecord, offset_in_keyed_row};
-pub use enricher::{Enricher, SchemaFinding};
-pub use keyed::{KeyedBody, KeyedForm};
-pub use message::{Lookup, Message, Named, Schemas};
-pub use ordering::Version;
-pub(crate) use policy::NULL_ITEM_ADVICE;
-pub use policy::{NullInArray, NullPartition, OnBad, Policy, UnsafePaths};
+pub(crate) use decide::admission::NULL_ITEM_ADVICE;
+pub use enricher::{Enricher, FindingKind, SchemaChanges, SchemaFinding, key_hash};
+pub use evolution::{ColumnHistory, RowColumns};
+pub use message::{Lookup, Message, NamedSchema, SchemaPlace, Schemas};
+pub use policy::{NullInArray, NullPartition, OnBad, Policy, UnsafePaths, Unstorable};
+pub(crate) use read::debezium::locate;
+pub(crate) use read::placeholders::UNAVAILABLE_ADVICE;
 pub use rejection::{Reason, Rejection};
-pub use rules::{OFFSET_ADVICE, Rules};
-pub use settings::{OutputKey, OutputTimestamp, ReaderSchema, Settings, Tombstones, Unwrap};
-pub use verdict::{DropReason, Enriched, Verdict};
+pub use rules::Rules;
+pub use settings::{
+    EnrichSettings, OutputKey, OutputTimestamp, ReaderSchema, Tombstones, Truncates, Unwrap,
+};
+pub use verdict::{
+    Decision, DropReason, KeyedBody, Outcome, OutputRow, Stop, Verdict, Write, Writes,
+};
+pub use write::encoder::{Encoder, KeyedHead, OutputRecord, offset_in_keyed_row};
+pub use write::keyed_row::KeyedForm;

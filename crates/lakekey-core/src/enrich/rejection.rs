@@ -1,10 +1,15 @@
-//! Why a record is held back.
+//! Why a record becomes a dead letter.
 
-use crate::table::event_time;
-use crate::table::hudi::{KeyError, KeyErrorKind};
+use std::fmt;
+
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+
+use crate::hudi::{KeyError, KeyErrorKind};
+use crate::table::event_time::{self, BadTimestamp};
 
 /// The closed set of reasons. Each is a metric label and the reason header of a dead letter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Reason {
     /// The value has no bytes.
     EmptyValue,
@@ -12,7 +17,8 @@ pub enum Reason {
     BadFraming,
     /// The registry has said throughout a grace that it has no such schema.
     UnknownSchema,
-    /// The schema is not Avro, cannot be parsed, or gives no keyed row.
+    /// The schema is not Avro, cannot be parsed, gives no keyed row, or has a type that the writer
+    /// cannot store or order by. A delete has this reason if the writer does not know its marker.
     BadSchema,
     /// The schema's rules encrypt a key or path field.
     EncryptedField,
@@ -20,15 +26,20 @@ pub enum Reason {
     DecodeError,
     /// `unwrap` is `debezium`, and the record is no change event.
     NotAnEnvelope,
-    /// A delete lacks the values that its path is made of, and the index needs that path.
+    /// A delete lacks the path that the index needs, or the ordering value that would win over its
+    /// row.
     IncompleteDelete,
-    /// The value is null, and `tombstones` is `dead-letter`.
+    /// The value is null, and can be neither dropped, forwarded nor made a delete.
     Tombstone,
+    /// The row holds Debezium's placeholder for a column that the database did not log, and the
+    /// table's merge would store it.
+    UnavailableValue,
     /// The record key is null, empty or absent, which Hudi refuses.
     MissingKey,
     /// A key or path field has a type whose text in Hudi lakekey does not reproduce.
     UnsupportedType,
-    /// Hudi or its writer would fail on a field's value.
+    /// Hudi or its writer would fail on a value in some column, such as a `timestamp-millis` of
+    /// infinity, or a decimal with more digits than its type.
     BadValue,
     /// Hudi could not take the record key apart to find its bucket.
     BucketScan,
@@ -36,12 +47,13 @@ pub enum Reason {
     /// a path, and for a key in a record index, since more can make the metadata table unreadable;
     /// `hoodie.metadata.enable=false` lifts it.
     TooLong,
+    #[strum(disabled)]
     Timestamp(event_time::Reason),
     /// A partition value is null, and `null_partition` is `dead-letter`.
     NullPartition,
     /// An ordering field is null, or is not in the schema.
     NullOrdering,
-    /// An array holds a null, and `null_in_array` is `dead-letter`.
+    /// An array holds a null, and the writer's lists have no room for one.
     NullInArray,
     /// The path has a leading `/`, a `.` or `..` level, an empty level that a value made, a level
     /// of over 255 bytes, a NUL, or a first level that holds `:` or is `.hoodie`.
@@ -58,69 +70,25 @@ pub enum Reason {
 
 impl Reason {
     pub fn all() -> impl Iterator<Item = Self> {
-        [
-            Self::EmptyValue,
-            Self::BadFraming,
-            Self::UnknownSchema,
-            Self::BadSchema,
-            Self::EncryptedField,
-            Self::DecodeError,
-            Self::NotAnEnvelope,
-            Self::IncompleteDelete,
-            Self::Tombstone,
-            Self::MissingKey,
-            Self::UnsupportedType,
-            Self::BadValue,
-            Self::BucketScan,
-            Self::TooLong,
-            Self::NullPartition,
-            Self::NullOrdering,
-            Self::NullInArray,
-            Self::UnsafePath,
-            Self::MissingTopic,
-            Self::TooManyTopics,
-            Self::RefusedByBroker,
-            Self::Superseded,
-        ]
-        .into_iter()
-        .chain(event_time::Reason::ALL.map(Self::Timestamp))
+        Self::iter().chain(event_time::Reason::ALL.map(Self::Timestamp))
     }
 
     pub fn as_str(self) -> &'static str {
         match self {
-            Self::EmptyValue => "empty_value",
-            Self::BadFraming => "bad_framing",
-            Self::UnknownSchema => "unknown_schema",
-            Self::BadSchema => "bad_schema",
-            Self::EncryptedField => "encrypted_field",
-            Self::DecodeError => "decode_error",
-            Self::NotAnEnvelope => "not_an_envelope",
-            Self::IncompleteDelete => "incomplete_delete",
-            Self::Tombstone => "tombstone",
-            Self::MissingKey => "missing_key",
-            Self::UnsupportedType => "unsupported_type",
-            Self::BadValue => "bad_value",
-            Self::BucketScan => "bucket_scan",
-            Self::TooLong => "too_long",
             Self::Timestamp(reason) => reason.as_str(),
-            Self::NullPartition => "null_partition",
-            Self::NullOrdering => "null_ordering",
-            Self::NullInArray => "null_in_array",
-            Self::UnsafePath => "unsafe_path",
-            Self::MissingTopic => "missing_topic",
-            Self::TooManyTopics => "too_many_topics",
-            Self::RefusedByBroker => "refused_by_broker",
-            Self::Superseded => "superseded",
+            other => other.into(),
         }
     }
 }
 
-/// The verdict on one bad record.
+/// Why one record is a dead letter. It prints as its message, followed by its advice.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rejection {
     pub reason: Reason,
     /// May quote the record, so it must be escaped before it is shown.
     pub message: String,
+    /// The setting that might suit a bad timestamp. It has not been tried on other records.
+    pub advice: Option<String>,
     /// Set whenever the record counts as a bad timestamp, whatever `reason` is.
     pub bad_timestamp: Option<event_time::Reason>,
     /// The unit or format that would fit a bad timestamp.
@@ -137,24 +105,41 @@ impl Rejection {
         Self {
             reason,
             message: message.to_string(),
+            advice: None,
             bad_timestamp,
             fits: None,
         }
     }
 }
 
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.advice {
+            Some(advice) => write!(f, "{}; {advice}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl From<BadTimestamp> for Rejection {
+    fn from(bad: BadTimestamp) -> Self {
+        Self {
+            advice: bad.advice,
+            fits: bad.fits,
+            ..Self::new(Reason::Timestamp(bad.reason), bad.message)
+        }
+    }
+}
+
 impl From<KeyError> for Rejection {
     fn from(error: KeyError) -> Self {
-        let (reason, fits) = match error.kind {
-            KeyErrorKind::MissingKey => (Reason::MissingKey, None),
-            KeyErrorKind::UnsupportedType => (Reason::UnsupportedType, None),
-            KeyErrorKind::BadValue => (Reason::BadValue, None),
-            KeyErrorKind::BucketScan => (Reason::BucketScan, None),
-            KeyErrorKind::BadTimestamp { reason, fits } => (Reason::Timestamp(reason), fits),
+        let reason = match error.kind {
+            KeyErrorKind::MissingKey => Reason::MissingKey,
+            KeyErrorKind::UnsupportedType => Reason::UnsupportedType,
+            KeyErrorKind::BadValue => Reason::BadValue,
+            KeyErrorKind::BucketScan => Reason::BucketScan,
+            KeyErrorKind::BadTimestamp(bad) => return Self::from(*bad),
         };
-        Self {
-            fits,
-            ..Self::new(reason, error.message)
-        }
+        Self::new(reason, error.message)
     }
 }

@@ -2,59 +2,67 @@
 
 use std::sync::Arc;
 
-use super::{ReaderSchema, Settings, Tombstones, Unwrap};
+use super::policy::NullInArray;
+use super::settings::{EnrichSettings, ReaderSchema, Tombstones, Unwrap};
+use crate::hudi::{self, Finding, Index, OtherWriters, SetupError, Table, Writer};
 use crate::route::{Router, Routing};
-use crate::table::hudi::{self, Finding, Generator, Index, SetupError, Writer};
 
 const DATE_ONLY: &str = "the path is only a date, so nearly all live traffic goes to one Kafka \
     partition; set [output] spread, such as spread = 4, before the first run";
 
-/// What to do where the input's offsets do not order a key's events.
-pub const OFFSET_ADVICE: &str = "set [hudi] ordering to a field of the row that grows with each \
-    change, such as a version or an update time";
-
 /// What every command applies to a record. Threads share it.
 #[derive(Clone)]
 pub struct Rules {
-    generator: Arc<Generator>,
-    /// What the writer of keyed rows runs.
-    of_keyed_rows: Option<Arc<Generator>>,
-    settings: Settings,
+    table: Arc<Table>,
+    /// The table as Hudi's writer sees it when it reads keyed rows.
+    of_keyed_rows: Option<Arc<Table>>,
+    /// Finds keys that differ between Hudi's writers, in case the settings name no writer.
+    pub(crate) other_writers: Option<Arc<OtherWriters>>,
+    settings: EnrichSettings,
     router: Router,
 }
 
 impl Rules {
-    pub fn new(hudi: &hudi::Settings, settings: Settings, now_ms: i64) -> Result<Self, SetupError> {
-        let (generator, of_keyed_rows) = match &settings.keyed {
-            None => (Generator::new(hudi, now_ms)?, None),
+    pub fn new(
+        hudi: &hudi::HudiSettings,
+        settings: EnrichSettings,
+        now_ms: i64,
+    ) -> Result<Self, SetupError> {
+        let (table, of_keyed_rows) = match &settings.keyed {
+            None => (Table::new(hudi, now_ms)?, None),
             Some(fields) => {
-                let [own, writers] = Generator::for_keyed_rows(hudi, fields, now_ms)?;
+                let [own, writers] = Table::for_keyed_rows(hudi, fields, now_ms)?;
                 (own, Some(Arc::new(writers)))
             }
         };
         check_tombstones(&settings, hudi.writer).map_err(SetupError::Invalid)?;
         Ok(Self {
-            router: router(&settings, &generator).map_err(SetupError::Invalid)?,
-            generator: Arc::new(generator),
+            router: router(&settings, &table).map_err(SetupError::Invalid)?,
+            other_writers: settings
+                .keyed
+                .is_none()
+                .then(|| Arc::new(OtherWriters::new(&table, hudi, now_ms))),
+            table: Arc::new(table),
             of_keyed_rows,
             settings,
         })
     }
 
-    /// The rules by which the records of the output have the keys that they were given.
+    /// The rules that reproduce the keys and paths from the output's records.
     pub fn for_output(&self) -> Self {
-        let Some(generator) = &self.of_keyed_rows else {
+        let Some(table) = &self.of_keyed_rows else {
             return self.clone();
         };
-        let settings = Settings {
+        let settings = EnrichSettings {
             unwrap: Unwrap::None,
             reader_schema: ReaderSchema::Writer,
             keyed: None,
             ..self.settings.clone()
         };
         Self {
-            generator: generator.clone(),
+            table: table.clone(),
             of_keyed_rows: None,
+            other_writers: None,
             settings,
             router: self.router,
         }
@@ -63,17 +71,26 @@ impl Rules {
     /// The column of keyed rows that holds the input's offset, if the writer merges by it.
     pub fn offset_ordering(&self) -> Option<&str> {
         let offset = &self.settings.keyed.as_ref()?.offset;
-        let mut ordering = self.generator.merge().ordering.iter();
+        let mut ordering = self.table.merge().ordering.iter();
         ordering
             .any(|field| field.name == *offset)
             .then_some(offset)
     }
 
-    pub fn generator(&self) -> &Generator {
-        &self.generator
+    /// Whether the writer can be trusted to store a null in an array.
+    pub(super) fn stores_null_items(&self) -> bool {
+        let storage = self.table.storage();
+        match self.settings.policy.null_in_array {
+            NullInArray::DeadLetter => storage.states_new_lists,
+            NullInArray::Auto | NullInArray::Forward => storage.has_new_lists,
+        }
     }
 
-    pub fn settings(&self) -> &Settings {
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    pub fn settings(&self) -> &EnrichSettings {
         &self.settings
     }
 
@@ -84,17 +101,27 @@ impl Rules {
     /// The topic of a path, if the output is a template.
     pub fn template_topic(&self, path: &str) -> Option<String> {
         let template = self.settings.template.as_ref()?;
-        Some(template.topic(template.select(path, self.generator.is_hive_style())))
+        Some(template.topic(template.select(path, self.table.is_hive_style())))
+    }
+
+    /// Why a tombstone cannot follow its row to the output, if it cannot.
+    pub(super) fn tombstone_obstacle(&self) -> Option<&'static str> {
+        if self.table.writer() == Writer::Streamer {
+            return Some("a null value crashes Hudi Streamer");
+        }
+        (self.router.routing.needs_path() || self.settings.template.is_some())
+            .then_some("the output goes by the partition path, and it has none")
     }
 
     /// What is legal about the keys and the routing, but likely to hurt.
     pub fn warnings(&self) -> Vec<String> {
-        warnings(&self.settings, &self.generator, self.router)
+        warnings(&self.settings, &self.table, self.router)
     }
 
-    /// The finding on a schema that declares the path as a date, unless a warning has said it.
+    /// The finding for a schema whose path is only a date, unless [`Self::warnings`] already
+    /// reports that.
     pub(super) fn date_only_finding(&self) -> Option<Finding> {
-        (is_by_path_alone(self.router) && !self.generator.path_is_time_only()).then(|| Finding {
+        (is_by_path_alone(self.router) && !self.table.path_is_time_only()).then(|| Finding {
             fatal: false,
             message: DATE_ONLY.into(),
         })
@@ -105,10 +132,10 @@ fn is_by_path_alone(router: Router) -> bool {
     router.routing == Routing::PartitionPath && router.spread == 1
 }
 
-fn warnings(settings: &Settings, generator: &Generator, router: Router) -> Vec<String> {
+fn warnings(settings: &EnrichSettings, table: &Table, router: Router) -> Vec<String> {
     const MOVES: &str = "and the writer may see its versions out of order";
-    let is_global = matches!(generator.index(), Index::Global { .. });
-    let mut warnings = generator.warnings().to_vec();
+    let is_global = matches!(table.index(), Index::Global { .. });
+    let mut warnings = table.warnings().to_vec();
     if is_global && router.routing.needs_path() {
         warnings.push(format!(
             "the index is global but the routing is {}: a key whose path changes moves to another \
@@ -124,7 +151,7 @@ fn warnings(settings: &Settings, generator: &Generator, router: Router) -> Vec<S
     }
     if !is_global
         && router.routing == Routing::RecordKey
-        && generator.is_partitioned()
+        && table.is_partitioned()
         && settings.unwrap == Unwrap::Debezium
     {
         warnings.push(
@@ -134,30 +161,30 @@ fn warnings(settings: &Settings, generator: &Generator, router: Router) -> Vec<S
                 .into(),
         );
     }
-    if is_by_path_alone(router) && generator.path_is_time_only() {
+    if is_by_path_alone(router) && table.path_is_time_only() {
         warnings.push(DATE_ONLY.into());
     }
     warnings
 }
 
-fn check_tombstones(settings: &Settings, writer: Writer) -> Result<(), String> {
+fn check_tombstones(settings: &EnrichSettings, writer: Writer) -> Result<(), String> {
     let why = match (settings.tombstones, &settings.keyed, writer) {
         (Tombstones::Forward, Some(_), _) => {
-            "a tombstone has no row to make a keyed row of, and a delete is marked in its row"
+            "a tombstone has no row to make a keyed row of as it stands"
         }
         (Tombstones::Forward, None, Writer::Streamer) => "a null value crashes Hudi Streamer",
         _ => return Ok(()),
     };
     Err(format!(
-        "tombstones = \"forward\" cannot be used here: {why}; use \"drop\" or \"dead-letter\""
+        "tombstones = \"forward\" cannot be used here: {why}; use \"auto\""
     ))
 }
 
-fn router(settings: &Settings, generator: &Generator) -> Result<Router, String> {
-    let has_buckets = matches!(generator.index(), Index::Bucket);
-    let routing = settings.routing.unwrap_or(match generator.index() {
+fn router(settings: &EnrichSettings, table: &Table) -> Result<Router, String> {
+    let has_buckets = matches!(table.index(), Index::Bucket);
+    let routing = settings.routing.unwrap_or(match table.index() {
         Index::Bucket => Routing::Bucket,
-        Index::PerPartition if generator.is_partitioned() => Routing::PartitionPath,
+        Index::PerPartition if table.is_partitioned() => Routing::PartitionPath,
         _ => Routing::RecordKey,
     });
     let name = routing.as_str();
@@ -166,7 +193,7 @@ fn router(settings: &Settings, generator: &Generator) -> Result<Router, String> 
             "routing = \"bucket\" needs hoodie.index.type = BUCKET in Hudi's options".into(),
         );
     }
-    if routing == Routing::PartitionPath && settings.spread == 1 && !generator.is_partitioned() {
+    if routing == Routing::PartitionPath && settings.spread == 1 && !table.is_partitioned() {
         return Err(
             "routing = \"partition-path\" would send a whole unpartitioned table to one \
                     Kafka partition; use \"record-key\""
@@ -178,7 +205,7 @@ fn router(settings: &Settings, generator: &Generator) -> Result<Router, String> 
             "[output] spread applies only to partition-path routing, and the routing is {name}"
         ));
     }
-    if settings.template.is_some() && !generator.is_partitioned() {
+    if settings.template.is_some() && !table.is_partitioned() {
         return Err("the output topic is a template, but the table has no partition path".into());
     }
     if settings.tombstones == Tombstones::Forward

@@ -1,15 +1,18 @@
 //! Everything besides Hudi's own options that decides what becomes of a record.
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{KeyedForm, Message, Named, Policy};
+use super::message::{Message, NamedSchema};
+use super::policy::Policy;
 use crate::avro::Schema;
 use crate::framing::{Framing, Part};
+use crate::hudi::KeyedFields;
 use crate::route::{Routing, Template};
-use crate::table::hudi::KeyedFields;
+use crate::table::event_time::Unit;
 
 /// The start of 1990, before which a timestamp is bad unless the user says otherwise.
 const EARLIEST_MS: i64 = 631_152_000_000;
@@ -17,11 +20,14 @@ const DAY_MS: i64 = 24 * 3600 * 1000;
 
 /// The user's choices. [`Default`] gives what the manual promises for a key that is left out.
 #[derive(Debug, Clone)]
-pub struct Settings {
+pub struct EnrichSettings {
     pub framing: Framing,
     pub unwrap: Unwrap,
     pub reader_schema: ReaderSchema,
     pub tombstones: Tombstones,
+    pub truncates: Truncates,
+    /// The plain numbers that are times, by dotted name.
+    pub time_fields: BTreeMap<String, Unit>,
     pub earliest_ms: i64,
     pub max_ahead_ms: i64,
     pub policy: Policy,
@@ -38,13 +44,15 @@ pub struct Settings {
     pub partition_path_header: CString,
 }
 
-impl Default for Settings {
+impl Default for EnrichSettings {
     fn default() -> Self {
         Self {
             framing: Framing::default(),
             unwrap: Unwrap::default(),
             reader_schema: ReaderSchema::default(),
             tombstones: Tombstones::default(),
+            truncates: Truncates::default(),
+            time_fields: BTreeMap::new(),
             earliest_ms: EARLIEST_MS,
             max_ahead_ms: DAY_MS,
             policy: Policy::default(),
@@ -60,9 +68,10 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
-    /// The schema that judging a message may need: its value's, or a tombstone's Kafka key's.
-    pub fn schema_of<'a>(&self, message: &Message<'a>) -> Option<Named<'a>> {
+impl EnrichSettings {
+    /// The schema that a message's verdict may need: its value's, or for a tombstone its Kafka
+    /// key's.
+    pub fn schema_of<'a>(&self, message: &Message<'a>) -> Option<NamedSchema<'a>> {
         let (bytes, part) = match (message.value, self.tombstones) {
             (Some(value), _) => (value, Part::Value),
             (None, Tombstones::Forward) => (message.key?, Part::Key),
@@ -70,14 +79,7 @@ impl Settings {
         };
         let id = self.framing.unframe(bytes, message.headers, part).ok()?.id;
         let topic = message.origin.topic;
-        Some(Named { id, topic, part })
-    }
-
-    pub fn keyed_form(&self) -> Option<KeyedForm> {
-        self.keyed.clone().map(|fields| KeyedForm {
-            fields,
-            unwrap: self.unwrap,
-        })
+        Some(NamedSchema { id, topic, part })
     }
 }
 
@@ -105,10 +107,21 @@ pub enum Unwrap {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tombstones {
+    /// Drops one that follows a delete, and takes any other as the delete.
     #[default]
+    Auto,
     Drop,
     Forward,
     DeadLetter,
+}
+
+/// What to do with a change event that says that the whole table was emptied.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Truncates {
+    #[default]
+    Stop,
+    Ignore,
 }
 
 /// The Kafka key of an output record.
@@ -124,7 +137,8 @@ pub enum OutputKey {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum OutputTimestamp {
+    /// Retention goes by it, so only this gives a record of a backlog the topic's whole retention.
     #[default]
-    Input,
     Now,
+    Input,
 }

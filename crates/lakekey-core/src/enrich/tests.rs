@@ -3,8 +3,9 @@ use std::sync::Arc;
 use super::*;
 use crate::avro::Schema;
 use crate::framing::SchemaRef;
+use crate::hudi;
 use crate::route::Routing;
-use crate::table::{Origin, hudi};
+use crate::table::Origin;
 
 const SCHEMA: &str = r#"{"type": "record", "name": "Order", "fields": [
     {"name": "lines", "type": {"type": "array", "items": "string"}},
@@ -21,7 +22,7 @@ const SOURCE: Origin<'static> = Origin {
     offset: 0,
 };
 
-fn rules(path: &str, more: &[(&str, &str)], settings: Settings) -> Rules {
+fn rules(path: &str, more: &[(&str, &str)], settings: EnrichSettings) -> Rules {
     let options = [
         (
             "hoodie.datasource.write.recordkey.field",
@@ -36,12 +37,12 @@ fn rules(path: &str, more: &[(&str, &str)], settings: Settings) -> Rules {
         .chain(more)
         .map(|(n, v)| (n.to_string(), v.to_string()))
         .collect();
-    let hudi = hudi::Settings {
+    let hudi = hudi::HudiSettings {
         version: "1.2.1".into(),
         options,
         ..Default::default()
     };
-    let settings = Settings {
+    let settings = EnrichSettings {
         max_ahead_ms: i64::MAX,
         ..settings
     };
@@ -52,7 +53,7 @@ fn rules(path: &str, more: &[(&str, &str)], settings: Settings) -> Rules {
 struct OneSchema;
 
 impl Schemas for OneSchema {
-    fn lookup(&self, named: Named<'_>) -> Lookup<Arc<Schema>> {
+    fn lookup(&self, named: NamedSchema<'_>) -> Lookup<Arc<Schema>> {
         match named.id {
             SchemaRef::Id(1) => Lookup::Ready(schema()),
             _ => Lookup::Pending,
@@ -102,18 +103,19 @@ fn a_verdict_and_its_output_record_allocate_nothing_once_warm() {
         let rules = rules(
             path,
             options,
-            Settings {
+            EnrichSettings {
                 spread,
-                ..Settings::default()
+                ..EnrichSettings::default()
             },
         );
-        let (mut encoder, mut enricher) = (Encoder::new(&rules), Enricher::new(rules));
+        let mut encoder = Encoder::new(&rules);
+        let mut enricher = Enricher::new(rules);
         let message = message(None, Some(&value));
         let mut pass = || {
-            let Verdict::Forward(enriched) = enricher.process(&message, &OneSchema, 0) else {
+            let Some(output) = enricher.process(&message, &OneSchema, 0).forwarded() else {
                 panic!("it was not forwarded");
             };
-            let record = encoder.output(&message, enriched, 12, None);
+            let record = encoder.output(&message, output, 12, None, 0);
             assert_eq!(record.added_headers[1].unwrap().1, b"country-1/2026/03/01");
         };
         assert!(
@@ -132,7 +134,7 @@ fn a_keyed_row_allocates_nothing_once_warm_under_any_reader_schema() {
     struct Envelopes(Arc<Schema>);
 
     impl Schemas for Envelopes {
-        fn lookup(&self, _: Named<'_>) -> Lookup<Arc<Schema>> {
+        fn lookup(&self, _: NamedSchema<'_>) -> Lookup<Arc<Schema>> {
             Lookup::Ready(self.0.clone())
         }
 
@@ -148,25 +150,33 @@ fn a_keyed_row_allocates_nothing_once_warm_under_any_reader_schema() {
         );
         Arc::new(Schema::parse(&text, &[]).unwrap())
     };
-    let (schemas, row) = (Envelopes(envelope(SCHEMA)), schema().example().unwrap());
+    let schemas = Envelopes(envelope(SCHEMA));
+    let row = schema().example().unwrap();
     let promoted = ReaderSchema::Fixed(envelope(&SCHEMA.replace(r#""long"}"#, r#""double"}"#)));
     let values = [b"\x02c", b"\x02d"].map(|op| [&[0, 0, 0, 0, 1], &row[..], &row, op].concat());
     for reader_schema in [ReaderSchema::Writer, ReaderSchema::Latest, promoted] {
-        let settings = Settings {
+        let settings = EnrichSettings {
             unwrap: Unwrap::Debezium,
             keyed: Some(hudi::KeyedFields::default()),
             reader_schema,
-            ..Settings::default()
+            ..EnrichSettings::default()
         };
         let rules = rules("country", &[], settings);
-        let (mut encoder, mut enricher) = (Encoder::new(&rules), Enricher::new(rules));
+        let mut encoder = Encoder::new(&rules);
+        let mut enricher = Enricher::new(rules);
         let mut pass = || {
             for value in &values {
                 let message = message(None, Some(value));
-                let enriched = enricher.process(&message, &schemas, 0).output().unwrap();
+                let output = enricher.process(&message, &schemas, 0).output().unwrap();
                 let schema = Some(SchemaRef::Id(9));
                 let value = encoder
-                    .output(&message, enriched, 12, schema)
+                    .output(
+                        &message,
+                        output,
+                        12,
+                        schema.map(|schema| KeyedHead { schema, offset: 0 }),
+                        0,
+                    )
                     .value
                     .unwrap();
                 assert!(value.starts_with(&[0, 0, 0, 0, 9]) && value.ends_with(&row));
@@ -181,10 +191,10 @@ fn a_keyed_row_allocates_nothing_once_warm_under_any_reader_schema() {
 fn an_audit_counts_the_verdict_that_a_run_acts_on() {
     use crate::audit::{Audit, Options, Partitions};
 
-    let settings = Settings {
+    let settings = EnrichSettings {
         tombstones: Tombstones::Forward,
         routing: Some(Routing::RecordKey),
-        ..Settings::default()
+        ..EnrichSettings::default()
     };
     let rules = rules("country", &[], settings);
     let avro_key = [vec![0, 0, 0, 0, 1], schema().example().unwrap()].concat();
@@ -198,9 +208,9 @@ fn an_audit_counts_the_verdict_that_a_run_acts_on() {
     ] {
         let tombstone = message(key, None);
         let verdict = match Enricher::new(rules.clone()).process(&tombstone, &OneSchema, 0) {
-            Verdict::Forward(_) => (1, 0),
-            Verdict::Reject { .. } => (0, 1),
-            Verdict::Drop(_) | Verdict::Pending => (0, 0),
+            Verdict::Ready(decision) if decision.outcome == Outcome::Forwarded => (1, 0),
+            Verdict::Ready(decision) if decision.outcome == Outcome::Rejected => (0, 1),
+            _ => (0, 0),
         };
         let options = Options {
             hudi_version: "1.2.1".into(),
@@ -229,7 +239,7 @@ fn the_example_spells_its_time_as_the_settings_expect() {
             &[(TYPE, "DATE_STRING"), (FORMAT, "dd.MM.yyyy HH:mm")],
         ),
     ] {
-        let keys = rules(path, options, Settings::default())
+        let keys = rules(path, options, EnrichSettings::default())
             .example(&schema(), SOURCE)
             .unwrap();
         assert_eq!(keys.partition_path, "2026/03/01", "{options:?}");

@@ -1,80 +1,211 @@
 //! What becomes of a record.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{KeyedBody, Rejection};
+use strum::{IntoStaticStr, VariantNames};
+
+use super::evolution::ColumnHistory;
+use super::message::SchemaPlace;
+use super::rejection::Rejection;
 use crate::avro::Schema;
+use crate::framing::SchemaRef;
 use crate::route::Address;
 use crate::table::Keys;
 
 /// The one answer that `run`, `audit` and `keys` all act on.
 pub enum Verdict<'a> {
-    Forward(Enriched<'a>),
-    Drop(DropReason),
-    Reject {
-        rejection: Rejection,
-        /// Hudi's answer, if it has one and only the user's policy holds the record back.
-        keys: Option<&'a Keys>,
-        /// An incomplete delete goes to the output as well if its stand-in may be a real value.
-        copy: Option<Enriched<'a>>,
-    },
-    /// Its schema has not arrived. Offer it again.
+    Ready(Decision<'a>),
+    /// The record's schema has not arrived. Offer the record again.
     Pending,
+    Stop(Stop),
+}
+
+/// What is written for a record.
+pub struct Decision<'a> {
+    pub outcome: Outcome,
+    /// Hudi's key and path for the row. They are set even if the policy rejects the record.
+    pub keys: Option<&'a Keys>,
+    pub writes: Writes<'a>,
+}
+
+/// A record's writes in the order of sending, with any dead letter last.
+pub enum Writes<'a> {
+    /// The usual case, which allocates nothing.
+    One(Write<'a>),
+    Any(Vec<Write<'a>>),
+}
+
+impl<'a> Deref for Writes<'a> {
+    type Target = [Write<'a>];
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::One(write) => std::slice::from_ref(write),
+            Self::Any(writes) => writes,
+        }
+    }
+}
+
+/// How a record is counted, however many writes it has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Forwarded,
+    Rejected,
+    Dropped(DropReason),
+}
+
+/// One Kafka record to produce.
+pub enum Write<'a> {
+    Output(OutputRow<'a>),
+    DeadLetter(Rejection),
+}
+
+/// Why the run must stop at a record, until a person has dealt with the table.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stop {
+    /// The source's table was emptied, which no event can tell the writer.
+    Truncate,
+    /// Hudi's writers would give the row different keys, and the settings name no writer.
+    UnnamedWriter(String),
+    SchemaChange {
+        /// A sentence for each column.
+        harms: Vec<String>,
+        /// The column history to store if the user accepts the change.
+        accepted: Box<ColumnHistory>,
+    },
 }
 
 impl<'a> Verdict<'a> {
-    /// What goes to the output, whether or not it is a dead letter too.
-    pub fn output(&self) -> Option<Enriched<'a>> {
-        match self {
-            Self::Forward(enriched) => Some(*enriched),
-            Self::Reject { copy, .. } => *copy,
-            Self::Drop(_) | Self::Pending => None,
+    /// The row that goes to the output, whether or not the record is a dead letter too.
+    #[inline]
+    pub fn output(&self) -> Option<OutputRow<'a>> {
+        self.decision()?.output()
+    }
+
+    /// The row that goes to the output, unless the record is a dead letter too.
+    #[inline]
+    pub fn forwarded(&self) -> Option<OutputRow<'a>> {
+        let decision = self.decision()?;
+        match decision.outcome {
+            Outcome::Forwarded => decision.output(),
+            Outcome::Rejected | Outcome::Dropped(_) => None,
         }
+    }
+
+    pub fn rejection(&self) -> Option<&Rejection> {
+        self.decision()?.rejection()
+    }
+
+    pub fn is_dropped(&self) -> bool {
+        self.decision()
+            .is_some_and(|decision| decision.writes.is_empty())
     }
 
     /// Hudi's keys for the row, or why there are none. `None` if there is no row to ask about.
     pub fn hudi_answer(&self) -> Option<Result<&Keys, &Rejection>> {
+        let keys = self.decision()?.keys;
+        keys.map(Ok).or_else(|| self.rejection().map(Err))
+    }
+
+    #[inline]
+    fn decision(&self) -> Option<&Decision<'a>> {
         match self {
-            Self::Forward(Enriched::Row { keys, .. }) => Some(Ok(keys)),
-            Self::Reject {
-                rejection, keys, ..
-            } => Some(keys.ok_or(rejection)),
-            Self::Forward(Enriched::Tombstone { .. }) | Self::Drop(_) | Self::Pending => None,
+            Self::Ready(decision) => Some(decision),
+            Self::Pending | Self::Stop(_) => None,
         }
+    }
+}
+
+impl<'a> From<OutputRow<'a>> for Verdict<'a> {
+    #[inline]
+    fn from(row: OutputRow<'a>) -> Self {
+        Self::Ready(Decision {
+            outcome: Outcome::Forwarded,
+            keys: row.keys(),
+            writes: Writes::One(Write::Output(row)),
+        })
     }
 }
 
 impl From<Rejection> for Verdict<'_> {
     fn from(rejection: Rejection) -> Self {
-        Self::Reject {
-            rejection,
+        Self::Ready(rejection.into())
+    }
+}
+
+impl From<DropReason> for Verdict<'_> {
+    fn from(reason: DropReason) -> Self {
+        Self::Ready(Decision {
+            outcome: Outcome::Dropped(reason),
             keys: None,
-            copy: None,
+            writes: Writes::Any(Vec::new()),
+        })
+    }
+}
+
+impl<'a> Decision<'a> {
+    #[inline]
+    pub fn output(&self) -> Option<OutputRow<'a>> {
+        self.writes.iter().rev().find_map(|write| match write {
+            Write::Output(row) => Some(*row),
+            Write::DeadLetter(_) => None,
+        })
+    }
+
+    #[inline]
+    pub fn rejection(&self) -> Option<&Rejection> {
+        match self.writes.last()? {
+            Write::DeadLetter(rejection) => Some(rejection),
+            Write::Output(_) => None,
         }
     }
 }
 
-/// A record that may go to the output.
+impl From<Rejection> for Decision<'_> {
+    fn from(rejection: Rejection) -> Self {
+        Self {
+            outcome: Outcome::Rejected,
+            keys: None,
+            writes: Writes::One(Write::DeadLetter(rejection)),
+        }
+    }
+}
+
+/// What goes to the output.
 #[derive(Clone, Copy)]
-pub enum Enriched<'a> {
+pub enum OutputRow<'a> {
     Row {
         keys: &'a Keys,
-        /// The reader's, if there is one, and `datum` is then as the reader sees it.
+        /// The schema of `datum`, which is the reader schema if there is one.
         schema: &'a Arc<Schema>,
+        /// Empty for a delete that was made of a tombstone.
         datum: &'a [u8],
+        is_delete: bool,
         /// Set if the output holds keyed rows.
         body: Option<KeyedBody<'a>>,
     },
     /// A tombstone has no partition path.
     Tombstone {
-        /// What its Kafka key stands for. Empty if neither routing nor the output's key needs it.
+        /// The record key that its Kafka key names. Empty if neither routing nor the output's key needs it.
         record_key: &'a [u8],
         /// Whether Hudi's generator gave that key, or the Kafka key was taken as it stands.
         is_computed: bool,
     },
 }
 
-impl<'a> Enriched<'a> {
+/// What follows the key, the path and the offset in a keyed row.
+#[derive(Debug, Clone, Copy)]
+pub struct KeyedBody<'a> {
+    /// `None` if the row has that field itself.
+    pub is_deleted: Option<bool>,
+    pub row: &'a [u8],
+    /// The schema that the keyed row's own is derived from. `None` for a record of a file.
+    pub input_schema: Option<SchemaPlace>,
+}
+
+impl<'a> OutputRow<'a> {
     /// `None` for a tombstone.
     pub fn keys(self) -> Option<&'a Keys> {
         match self {
@@ -83,7 +214,28 @@ impl<'a> Enriched<'a> {
         }
     }
 
-    pub(super) fn address(self, input_partition: i32) -> Address<'a> {
+    /// Whether it is a delete that a tombstone may follow.
+    #[inline]
+    pub fn is_delete(self) -> bool {
+        matches!(
+            self,
+            Self::Row {
+                is_delete: true,
+                ..
+            }
+        )
+    }
+
+    /// The schema that its keyed row's own is derived from, if the output has keyed rows.
+    #[inline]
+    pub fn input_schema(self) -> Option<SchemaRef> {
+        match self {
+            Self::Row { body, .. } => Some(body?.input_schema?.id),
+            Self::Tombstone { .. } => None,
+        }
+    }
+
+    pub fn address(self, input_partition: i32) -> Address<'a> {
         match self {
             Self::Row { keys, .. } => Address::of(keys, input_partition),
             Self::Tombstone { record_key, .. } => Address {
@@ -96,20 +248,18 @@ impl<'a> Enriched<'a> {
 }
 
 /// Why a record is neither forwarded nor a dead letter. Each is a metric label.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum DropReason {
     Tombstone,
-    /// A truncate, a logical message or a heartbeat.
+    /// A logical message, a heartbeat, or a truncate that is ignored.
     NoRow,
+    /// A record that stopped the run, and that `lakekey resume` let it pass over.
+    Resumed,
 }
 
 impl DropReason {
-    pub const ALL: [Self; 2] = [Self::Tombstone, Self::NoRow];
-
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Tombstone => "tombstone",
-            Self::NoRow => "no_row",
-        }
+        self.into()
     }
 }

@@ -4,7 +4,9 @@ use std::ffi::CStr;
 
 use serde::Deserialize;
 
-use super::{Frame, FrameError, Framed, Headers, Part, SchemaRef};
+use super::error::FrameError;
+use super::frame::{Frame, Framed, Headers, Part};
+use super::schema_ref::SchemaRef;
 
 /// The ids come first, in the order in which Apicurio's deserializer looks for them.
 pub(super) const VALUE_HEADERS: [&CStr; 7] = [
@@ -17,7 +19,7 @@ pub(super) const VALUE_HEADERS: [&CStr; 7] = [
     c"apicurio.value.msgType",
 ];
 
-/// What the id in a prefix is. The bytes do not say, as a header does.
+/// How to read the id in a prefix, whose bytes tell neither its kind nor its width.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub struct Apicurio {
     pub use_id: UseId,
@@ -28,9 +30,12 @@ pub struct Apicurio {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum UseId {
-    #[default]
     GlobalId,
     ContentId,
+    /// Not configured. The id is read as a global id, if the registry's answers confirm that.
+    #[default]
+    #[serde(skip)]
+    Unstated,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
@@ -47,19 +52,20 @@ impl UseId {
         match self {
             Self::GlobalId => SchemaRef::GlobalId(number),
             Self::ContentId => SchemaRef::ContentId(number),
+            Self::Unstated => SchemaRef::Unstated(number),
         }
     }
 
     pub fn other(self) -> Self {
         match self {
-            Self::GlobalId => Self::ContentId,
+            Self::GlobalId | Self::Unstated => Self::ContentId,
             Self::ContentId => Self::GlobalId,
         }
     }
 
     pub fn as_str(self) -> &'static str {
         match self {
-            Self::GlobalId => "globalId",
+            Self::GlobalId | Self::Unstated => "globalId",
             Self::ContentId => "contentId",
         }
     }
@@ -71,7 +77,9 @@ pub(super) fn id_header(headers: &dyn Headers, part: Part) -> Option<(UseId, &[u
         Part::Key => [c"apicurio.key.contentId", c"apicurio.key.globalId"],
         Part::Value => [VALUE_HEADERS[0], VALUE_HEADERS[1]],
     };
-    (headers.last(content).map(|id| (UseId::ContentId, id)))
+    headers
+        .last(content)
+        .map(|id| (UseId::ContentId, id))
         .or_else(|| Some((UseId::GlobalId, headers.last(global)?)))
 }
 
@@ -91,7 +99,9 @@ impl Apicurio {
             return Err(FrameError::JsonEncoding);
         }
         if let Some((kind, id)) = id_header(headers, part) {
-            let number = (id.try_into()).map_err(|_| FrameError::ApicurioHeader(id.len()))?;
+            let number = id
+                .try_into()
+                .map_err(|_| FrameError::ApicurioHeader(id.len()))?;
             return Ok(Framed::plain(
                 kind.of(u64::from_be_bytes(number)),
                 true,

@@ -1,8 +1,10 @@
-//! Confluent's framing: the schema id stands in a prefix of the value, or in a header.
+//! Confluent's framing: the schema id is in a prefix of the value, or in a header.
 
 use std::ffi::CStr;
 
-use super::{Frame, FrameError, Framed, Headers, Part, SchemaRef};
+use super::error::FrameError;
+use super::frame::{Frame, Framed, Headers, Part};
+use super::schema_ref::SchemaRef;
 
 pub(super) const VALUE_HEADER: &CStr = c"__value_schema_id";
 
@@ -32,7 +34,10 @@ pub(super) fn unframe<'a>(
 
 fn id_in_header(header: &[u8]) -> Result<SchemaRef, FrameError> {
     let id = match header {
-        [0, id @ ..] => (id.try_into().ok()).map(|id| SchemaRef::Id(u32::from_be_bytes(id))),
+        [0, id @ ..] => id
+            .try_into()
+            .ok()
+            .map(|id| SchemaRef::Id(u32::from_be_bytes(id))),
         [1, guid @ ..] => guid.try_into().map(SchemaRef::Guid).ok(),
         _ => None,
     };

@@ -1,6 +1,6 @@
-//! Why bytes are not in the framing that the settings name, and what they look like instead.
+//! Why a key or a value is not in the configured framing, and what it looks like instead.
 
-use super::{Framing, Headers, Part, apicurio, confluent, glue};
+pub(super) const MAX_INFLATED_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum FrameError {
@@ -21,7 +21,7 @@ pub enum FrameError {
     Compression(u8),
     #[error("the value's zlib stream is damaged or cut short")]
     Damaged,
-    #[error("the value inflates to more than {} MiB", glue::MAX_INFLATED_BYTES >> 20)]
+    #[error("the value inflates to more than {} MiB", MAX_INFLATED_BYTES >> 20)]
     InflatesTooFar,
     #[error("the value looks like JSON text, not framed Avro")]
     JsonText,
@@ -47,47 +47,4 @@ pub enum FrameError {
          \"confluent\", or id_bytes = 4 if the registry is Apicurio"
     )]
     FourByteId,
-}
-
-/// The id header of another framing, if the message has one.
-pub(super) fn foreign_header(
-    framing: Framing,
-    headers: &dyn Headers,
-    part: Part,
-) -> Option<FrameError> {
-    if !matches!(framing, Framing::Apicurio(_)) && apicurio::id_header(headers, part).is_some() {
-        return Some(FrameError::ApicurioInHeader);
-    }
-    (framing != Framing::Confluent && headers.last(confluent::header(part)).is_some())
-        .then_some(FrameError::Confluent)
-}
-
-/// Replaces an error that only says that the bytes do not fit with a guess at what they are.
-#[cold]
-pub(super) fn explain(
-    framing: Framing,
-    error: FrameError,
-    bytes: &[u8],
-    headers: &dyn Headers,
-    part: Part,
-) -> FrameError {
-    use FrameError::*;
-
-    if !matches!(
-        error,
-        Magic(..) | TooShort(..) | EightByteId | Compression(_)
-    ) {
-        return error;
-    }
-    let text = (bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).trim_ascii();
-    foreign_header(framing, headers, part).unwrap_or(match (bytes, text) {
-        ([0, 0, 0, 0, 0, _, _, _, _, ..], _) => EightByteId,
-        ([0, 0, _, _, _, ..], _) if framing == Framing::Glue => Confluent,
-        ([0, 0, a, b, c, ..], _) if [a, b, c] != [&0; 3] => FourByteId,
-        ([3, 0 | 5, ..], _) if bytes.len() >= 18 => Glue,
-        ([0xc3, 1, ..], _) => SingleObject,
-        ([b'O', b'b', b'j', 1, ..], _) => Container,
-        (_, [b'{', .., b'}'] | [b'[', .., b']'] | [b'"', .., b'"']) => JsonText,
-        _ => error,
-    })
 }

@@ -1,13 +1,12 @@
 //! The framing of AWS Glue's Schema Registry: a version, a compression byte, a UUID, the datum.
 
-use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
-
-use super::{Body, FrameError, Framed, SchemaRef};
+use super::error::FrameError;
+use super::frame::{Body, Framed};
+use super::schema_ref::SchemaRef;
 
 const VERSION: u8 = 3;
 const ZLIB: u8 = 5;
 pub(super) const PLAIN: [u8; 2] = [VERSION, 0];
-pub(super) const MAX_INFLATED_BYTES: usize = 32 << 20;
 
 #[inline]
 pub(super) fn unframe(bytes: &[u8]) -> Result<Framed<'_>, FrameError> {
@@ -25,14 +24,5 @@ pub(super) fn unframe(bytes: &[u8]) -> Result<Framed<'_>, FrameError> {
             ZLIB => Body::Zlib(body),
             other => return Err(FrameError::Compression(other)),
         },
-    })
-}
-
-pub(super) fn inflate(packed: &[u8]) -> Result<Vec<u8>, FrameError> {
-    decompress_to_vec_zlib_with_limit(packed, MAX_INFLATED_BYTES).map_err(|error| {
-        match error.status {
-            TINFLStatus::HasMoreOutput => FrameError::InflatesTooFar,
-            _ => FrameError::Damaged,
-        }
     })
 }

@@ -1,3 +1,5 @@
+use std::ffi::CStr;
+
 use super::*;
 
 const EIGHT: Framing = Framing::Apicurio(Apicurio {
@@ -94,22 +96,23 @@ fn a_malformed_header_is_refused() {
 fn glues_zlib_is_inflated_up_to_a_limit() {
     let inflate = |body: &[u8]| open(Framing::Glue, &glue(5, body), &[]).map(|(_, datum)| datum);
     // From AWS's serializer.
-    let packed = b"\x78\x9c\xe3\x63\x71\x71\x05\x00\x01\x15\x00\x9c";
-    assert_eq!(inflate(packed), Ok(b"\x0e\x04DE".to_vec()));
-    for length in 0..packed.len() {
-        assert_eq!(inflate(&packed[..length]), Err(FrameError::Damaged));
+    let compressed = b"\x78\x9c\xe3\x63\x71\x71\x05\x00\x01\x15\x00\x9c";
+    assert_eq!(inflate(compressed), Ok(b"\x0e\x04DE".to_vec()));
+    for length in 0..compressed.len() {
+        assert_eq!(inflate(&compressed[..length]), Err(FrameError::Damaged));
     }
-    let wrong_checksum = [&packed[..11], &[0]].concat();
+    let wrong_checksum = [&compressed[..11], &[0]].concat();
     assert_eq!(inflate(&wrong_checksum), Err(FrameError::Damaged));
 
-    let zeros = vec![0; glue::MAX_INFLATED_BYTES + 1];
+    let zeros = vec![0; error::MAX_INFLATED_BYTES + 1];
     let bomb = miniz_oxide::deflate::compress_to_vec_zlib(&zeros, 1);
     assert_eq!(inflate(&bomb), Err(FrameError::InflatesTooFar));
 }
 
 #[test]
 fn another_registrys_framing_is_named_with_the_setting_that_reads_it() {
-    let (confluent, apicurio) = ([0, 0, 0, 0, 1, 2, 2], [0, 0, 0, 0, 0, 0, 0, 0, 15, 2]);
+    let confluent = [0, 0, 0, 0, 1, 2, 2];
+    let apicurio = [0, 0, 0, 0, 0, 0, 0, 0, 15, 2];
     let in_header = [(GLOBAL, NINE)];
     for (framing, value, headers, kind) in [
         (Framing::Confluent, &glue(0, &[2])[..], &[][..], "glue"),
@@ -132,7 +135,7 @@ fn another_registrys_framing_is_named_with_the_setting_that_reads_it() {
 fn an_unknown_id_can_be_a_piece_of_a_datum() {
     let doubt = |framing: Framing, value: &[u8], headers: Vec<(&CStr, &[u8])>| {
         let framed = framing.unframe(value, &headers, Part::Value).unwrap();
-        framing.doubt(&framed, &headers)
+        framing.suspected_framing(&framed, &headers)
     };
     let envelope = [0, 2, 14, 4, 68, 69, 0, 0, 0, 0];
     assert_eq!(

@@ -78,7 +78,8 @@ impl Binary {
             .floor() as i32;
 
         // value / 10^estimate = rest / unit, give or take margin / unit. Each is 5^a × 2^b.
-        let (up, down) = ((-estimate).max(0), estimate.max(0));
+        let up = (-estimate).max(0);
+        let down = estimate.max(0);
         // Departure: at a power of two, the narrower gap below is used on both sides.
         let margin_twos = up + self.magnitude - self.precision - i32::from(self.odd == 1);
         let common = (up + self.shift).min(down).min(margin_twos);
@@ -100,7 +101,8 @@ impl Binary {
         }
     }
 
-    /// Departure: an integer that fits a long keeps all digits but those surely below its precision.
+    /// Departure: an integer that fits a long keeps all its digits, except those that are certainly
+    /// below its precision.
     fn integer_digits(&self) -> Digits {
         let spare_bits = (self.magnitude - self.precision - 1).max(0);
         let dropped = (1u64 << spare_bits).ilog10();
@@ -116,7 +118,7 @@ impl Binary {
     }
 }
 
-/// Exact while the power fits a long, and the JDK's overestimate beyond.
+/// The bits in 5^`power`: exact while that fits a long, and the JDK's overestimate beyond.
 fn bits_of_five_to(power: i32) -> i32 {
     match power {
         0 => 0,
@@ -151,7 +153,7 @@ struct Fraction {
 }
 
 impl Fraction {
-    fn digits<N: Integer>(&self, reaching_counts: bool, wrap: impl Fn(N) -> N) -> Digits {
+    fn digits<N: Integer>(&self, is_bound_inclusive: bool, wrap: impl Fn(N) -> N) -> Digits {
         let term = |(fives, twos)| (0..fives).fold(N::from(1), |n, _| n * N::from(5)) << twos;
         let mut rest = term(self.rest) * N::from(self.odd);
         let mut margin = term(self.margin);
@@ -167,13 +169,13 @@ impl Fraction {
             let reach = wrap(rest.clone() + margin.clone());
             let overflowed = !first && margin <= N::from(0);
             let low = overflowed || rest < margin;
-            let high = overflowed || reach > whole || (reaching_counts && reach == whole);
+            let high = overflowed || reach > whole || (is_bound_inclusive && reach == whole);
             if first && digit == 0 && !high {
                 digits.point -= 1;
             } else {
                 digits.add(digit);
             }
-            // Scientific form always shows a second digit, so it may as well be the right one.
+            // Scientific form always shows a second digit, so the JDK computes that digit.
             let wants_more = first && !(-2..=8).contains(&digits.point);
             first = false;
             if wants_more || !(low || high) {

@@ -75,14 +75,14 @@ pub(crate) struct Decimal<'a> {
 }
 
 impl<'a> Decimal<'a> {
-    /// `unscaled` is big-endian two's complement. `None` if it is empty or absurdly long.
+    /// `unscaled` is big-endian two's complement. `None` if it is empty or over the limit.
     pub(crate) fn new(unscaled: &'a [u8], scale: u32) -> Option<Self> {
         (1..=MAX_DECIMAL_BYTES)
             .contains(&unscaled.len())
             .then_some(Self { unscaled, scale })
     }
 
-    fn small(self) -> Option<i128> {
+    fn to_i128(self) -> Option<i128> {
         let sign = if self.unscaled[0] < 0x80 { 0 } else { 0xFF };
         let (padding, low) = self
             .unscaled
@@ -95,7 +95,7 @@ impl<'a> Decimal<'a> {
 
     /// Appends `BigDecimal.toString`.
     pub(crate) fn push(self, out: &mut String) {
-        match self.small() {
+        match self.to_i128() {
             Some(value) => self.push_scaled(out, itoa::Buffer::new().format(value)),
             None => self.push_scaled(
                 out,
@@ -106,7 +106,8 @@ impl<'a> Decimal<'a> {
 
     /// Appends `BigDecimal.toPlainString`, for a value of up to 38 digits.
     pub(crate) fn push_plain(self, out: &mut String) {
-        let (value, scale) = (self.small().unwrap_or_default(), self.scale as usize);
+        let value = self.to_i128().unwrap_or_default();
+        let scale = self.scale as usize;
         let mut buffer = itoa::Buffer::new();
         let digits = buffer.format(value.unsigned_abs());
         if digits.len() > scale {
@@ -119,7 +120,8 @@ impl<'a> Decimal<'a> {
 
     /// Whether it has at most `precision` digits, which must be 38 or fewer.
     pub(crate) fn fits(self, precision: u32) -> bool {
-        (self.small()).is_some_and(|value| value.unsigned_abs() < 10u128.pow(precision))
+        self.to_i128()
+            .is_some_and(|value| value.unsigned_abs() < 10u128.pow(precision))
     }
 
     fn push_scaled(self, out: &mut String, integer: &str) {
@@ -146,7 +148,7 @@ impl<'a> Decimal<'a> {
 
     /// `BigDecimal.longValue`: the low 64 bits of the integer part.
     pub(crate) fn long_value(self) -> i64 {
-        if let Some(value) = self.small() {
+        if let Some(value) = self.to_i128() {
             return 10i128
                 .checked_pow(self.scale)
                 .map_or(0, |unit| (value / unit) as i64);

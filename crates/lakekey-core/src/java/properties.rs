@@ -2,6 +2,13 @@
 
 const BLANKS: [char; 3] = [' ', '\t', '\x0C'];
 
+/// The text of a file. The format is UTF-8 if the bytes are valid UTF-8 and otherwise ISO 8859-1,
+/// as in Java's `PropertyResourceBundle`.
+pub fn decode(file: &[u8]) -> String {
+    crate::text::decode(file)
+        .unwrap_or_else(|latin1| encoding_rs::mem::decode_latin1(latin1.as_bytes()).into_owned())
+}
+
 /// The entries of a file, in order and with any duplicates.
 pub fn parse(text: &str) -> Result<Vec<(String, String)>, String> {
     let text = text.replace("\r\n", "\n");
@@ -49,7 +56,7 @@ fn split_entry(line: &str) -> (&str, &str) {
 }
 
 fn unescape(text: &str) -> Option<String> {
-    // In UTF-16, since a character beyond the first plane is written as two escapes.
+    // Collects UTF-16 units, since a character above U+FFFF is written as two escapes.
     let mut units = Vec::with_capacity(text.len());
     let mut chars = text.chars();
     while let Some(mut c) = chars.next() {
@@ -93,6 +100,19 @@ mod tests {
             parse(text).unwrap(),
             expected.map(|(k, v)| (k.to_owned(), v.to_owned()))
         );
+    }
+
+    #[test]
+    fn every_usual_encoding_gives_the_same_text() {
+        let encodings: [&[u8]; 4] = [
+            b"k=\xC3\xA9",
+            b"\xEF\xBB\xBFk=\xC3\xA9",
+            b"k=\xE9",
+            b"\xFF\xFEk\0=\0\xE9\0",
+        ];
+        for bytes in encodings {
+            assert_eq!(decode(bytes), "k=é");
+        }
     }
 
     #[test]

@@ -42,15 +42,15 @@ fn push_malformed_utf8(out: &mut String, mut bytes: &[u8]) {
     while let Some(chunk) = bytes.utf8_chunks().next() {
         out.push_str(chunk.valid());
         bytes = &bytes[chunk.valid().len()..];
-        // Java takes an encoded surrogate as one fault, where Rust sees one in each byte.
-        let fault = match bytes {
+        // Java replaces an encoded surrogate with one U+FFFD, where Rust replaces each byte.
+        let invalid_bytes = match bytes {
             [] => return,
             [0xED, 0xA0..=0xBF, 0x80..=0xBF, ..] => 3,
             [0xED, 0xA0..=0xBF, ..] => 2,
             _ => chunk.invalid().len(),
         };
         out.push(char::REPLACEMENT_CHARACTER);
-        bytes = &bytes[fault..];
+        bytes = &bytes[invalid_bytes..];
     }
 }
 

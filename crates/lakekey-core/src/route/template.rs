@@ -1,13 +1,16 @@
 //! Output topics named after the partition path.
 
 use std::fmt::Write;
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
 
 const MAX_TOPIC_LENGTH: usize = 249;
-/// Stands for `/`. A `.` would not do, since Kafka takes `a.b` and `a_b` for the same topic.
-const LEVEL_MARK: &str = "--";
-/// Starts the digest of a path that could not be used as it stands. No plain name holds it.
-const DIGEST_MARK: &str = "---";
-const DIGEST_LENGTH: usize = DIGEST_MARK.len() + 16;
+/// Replaces `/`. A `.` would not work, since Kafka treats `a.b` and `a_b` as colliding names.
+const LEVEL_SEPARATOR: &str = "--";
+/// Precedes the digest of a path that is not legal in a topic name. No plain name contains it.
+const DIGEST_SEPARATOR: &str = "---";
+const DIGEST_LENGTH: usize = DIGEST_SEPARATOR.len() + 16;
 
 /// A topic name with one placeholder: `{partition_path}`, or `{partition_path.N}` for one level.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,19 +28,10 @@ impl Template {
             return check_topic_name(text).map(|()| None);
         };
         let (placeholder, suffix) = rest.split_once('}').ok_or("a `{` is not closed")?;
-        let level = match placeholder.strip_prefix("partition_path") {
-            Some("") => Some(None),
-            Some(level) => (level.strip_prefix('.'))
-                .and_then(|level| level.parse::<usize>().ok()?.checked_sub(1))
-                .map(Some),
-            None => None,
-        }
-        .ok_or_else(|| {
-            format!(
-                "unknown placeholder {{{placeholder}}}; use {{partition_path}}, or \
-                 {{partition_path.1}} for the path's first level"
-            )
-        })?;
+        let level = match placeholder {
+            "partition_path" => None,
+            _ => Some(parse_level(placeholder)?),
+        };
         if suffix.contains('{') {
             return Err("a template takes one placeholder".into());
         }
@@ -66,19 +60,20 @@ impl Template {
         }
     }
 
-    /// The topic for a selected part. Plain text stands as it is, with `--` for `/`. Anything else
-    /// is shortened to what is legal and ends in a digest, which keeps different parts apart.
+    /// The topic for a selected part. Plain text is kept, with `--` for `/`. Other text is made
+    /// legal and gets a digest at its end, so that different parts get different topics.
     pub fn topic(&self, part: &str) -> String {
         let room = MAX_TOPIC_LENGTH - self.prefix.len() - self.suffix.len();
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        // Words with single dashes between them, so that neither mark can arise by accident.
-        let is_plain =
-            (part.split(['/', '-'])).all(|word| !word.is_empty() && word.chars().all(is_word));
-        let mut name = part.replace('/', LEVEL_MARK);
+        // Plain text has only single dashes, so it cannot contain either separator.
+        let is_plain = part
+            .split(['/', '-'])
+            .all(|word| !word.is_empty() && word.chars().all(is_word));
+        let mut name = part.replace('/', LEVEL_SEPARATOR);
         if !is_plain || name.len() > room {
             let legal = name.chars().map(|c| if is_word(c) { c } else { '-' });
             name = legal.take(room - DIGEST_LENGTH).collect();
-            let _ = write!(name, "{DIGEST_MARK}{:016x}", fnv1a(part));
+            let _ = write!(name, "{DIGEST_SEPARATOR}{:016x}", fnv1a(part));
         }
         format!("{}{name}{}", self.prefix, self.suffix)
     }
@@ -97,19 +92,38 @@ impl Template {
 
     /// Whether some path could give this topic.
     pub fn matches(&self, topic: &str) -> bool {
-        (topic.strip_prefix(&self.prefix))
+        topic
+            .strip_prefix(&self.prefix)
             .and_then(|rest| rest.strip_suffix(&self.suffix))
             .is_some_and(|part| !part.is_empty())
     }
 
-    /// A Java regular expression for those topics, but for the `reserved` ones.
+    /// A Java regular expression that matches the template's topics, except the `reserved` ones.
     pub fn pattern(&self, reserved: &[String]) -> String {
         let literal = |text: &str| text.replace('.', "[.]");
         let reserved = reserved.iter().filter(|topic| self.matches(topic));
-        let but: String = reserved
+        let exclusions: String = reserved
             .map(|topic| format!("(?!{}$)", literal(topic)))
             .collect();
-        format!("{but}{}.+{}", literal(&self.prefix), literal(&self.suffix))
+        format!(
+            "{exclusions}{}.+{}",
+            literal(&self.prefix),
+            literal(&self.suffix)
+        )
+    }
+}
+
+/// The level of `partition_path.N`, counted from 0.
+fn parse_level(placeholder: &str) -> Result<usize, String> {
+    match placeholder
+        .strip_prefix("partition_path.")
+        .map(str::parse::<usize>)
+    {
+        Some(Ok(level @ 1..)) => Ok(level - 1),
+        _ => Err(format!(
+            "unknown placeholder {{{placeholder}}}; use {{partition_path}}, or \
+             {{partition_path.1}} for the path's first level"
+        )),
     }
 }
 
@@ -129,9 +143,9 @@ pub fn check_topic_name(name: &str) -> Result<(), String> {
 
 /// 64-bit FNV-1a. It is part of topic names, so it can never change.
 fn fnv1a(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
-    })
+    let mut hasher = FnvHasher::default();
+    hasher.write(text.as_bytes());
+    hasher.finish()
 }
 
 #[cfg(test)]

@@ -1,12 +1,17 @@
-//! What makes an event's timestamp bad.
+//! Event times: their units, their plausible range, and why one is bad.
 
 use std::ffi::CStr;
+use std::fmt;
+
+use serde::Deserialize;
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
 /// The header that gives the [`Reason`] on a record that is forwarded in spite of it.
 pub const BAD_TIMESTAMP_HEADER: &CStr = c"lakekey.bad_timestamp";
 
 /// Why a timestamp is bad. The set is closed, since each member is a metric label.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Reason {
     /// The time is null.
     Null,
@@ -36,15 +41,7 @@ impl Reason {
     ];
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Null => "null",
-            Self::Missing => "missing",
-            Self::Unparseable => "unparseable",
-            Self::WrongType => "wrong_type",
-            Self::WrongUnit => "wrong_unit",
-            Self::TooOld => "too_old",
-            Self::Future => "future",
-        }
+        self.into()
     }
 }
 
@@ -56,6 +53,12 @@ pub(crate) struct Window {
 }
 
 impl Window {
+    /// No time is implausible in this window.
+    pub const ALL_TIME: Self = Self {
+        earliest_ms: i64::MIN,
+        latest_ms: i64::MAX,
+    };
+
     #[inline]
     pub(crate) fn contains(self, ms: i64) -> bool {
         (self.earliest_ms..=self.latest_ms).contains(&ms)
@@ -76,17 +79,43 @@ impl Window {
     }
 }
 
+/// A bad timestamp. `Display` prints the message, followed by the advice.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BadTimestamp {
     pub reason: Reason,
     pub message: String,
-    /// The unit or the format that would fit.
+    /// The name of the unit, or the input format, that would read the value as a plausible time.
     pub fits: Option<String>,
+    /// `fits` as a sentence, which names the setting to change.
+    pub advice: Option<String>,
 }
 
-/// What a number counts since 1970.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unit {
+impl fmt::Display for BadTimestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.advice {
+            Some(advice) => write!(f, "{}; {advice}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+/// The unit of a numeric time since 1970.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Unit {
     Nanoseconds,
     Microseconds,
     Milliseconds,
@@ -97,26 +126,8 @@ pub(crate) enum Unit {
 }
 
 impl Unit {
-    pub(crate) const ALL: [Self; 7] = [
-        Self::Nanoseconds,
-        Self::Microseconds,
-        Self::Milliseconds,
-        Self::Seconds,
-        Self::Minutes,
-        Self::Hours,
-        Self::Days,
-    ];
-
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Nanoseconds => "nanoseconds",
-            Self::Microseconds => "microseconds",
-            Self::Milliseconds => "milliseconds",
-            Self::Seconds => "seconds",
-            Self::Minutes => "minutes",
-            Self::Hours => "hours",
-            Self::Days => "days",
-        }
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 
     /// Truncates toward zero and saturates, as Java's `TimeUnit` does.

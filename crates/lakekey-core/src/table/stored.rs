@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use crate::value::{ColumnType, Field, Fields, Logical, Shape, Value};
 
-/// A dotted name, step by step.
+/// A dotted column name, split at its dots.
 pub type ColumnName = Vec<String>;
 
+/// A value in a column. A range points into the column's `bytes`.
 #[derive(Clone)]
 enum Cell {
-    Whole(Field<'static>),
+    Inline(Field<'static>),
     String(Range<usize>),
     Bytes(Range<usize>),
     Fixed(Range<usize>),
@@ -48,33 +49,33 @@ impl Column {
             self.bytes.extend_from_slice(bytes);
             self.bytes.len() - bytes.len()..self.bytes.len()
         };
-        let whole = |value| Cell::Whole(found(value, self.logical));
+        let inline = |value| Cell::Inline(found(value, self.logical));
         self.cells.push(match value {
             Value::String(bytes) => Cell::String(keep(bytes)),
             Value::Enum(symbol) => Cell::String(keep(symbol.as_bytes())),
             Value::Bytes(bytes) => Cell::Bytes(keep(bytes)),
             Value::Fixed(bytes) => Cell::Fixed(keep(bytes)),
-            Value::Null => Cell::Whole(found(Value::Null, Logical::None)),
-            Value::Boolean(value) => whole(Value::Boolean(value)),
-            Value::Int(value) => whole(Value::Int(value)),
-            Value::Long(value) => whole(Value::Long(value)),
-            Value::Float(value) => whole(Value::Float(value)),
-            Value::Double(value) => whole(Value::Double(value)),
-            Value::Record => whole(Value::Record),
-            Value::Array => whole(Value::Array),
-            Value::Map => whole(Value::Map),
+            Value::Null => Cell::Inline(found(Value::Null, Logical::None)),
+            Value::Boolean(value) => inline(Value::Boolean(value)),
+            Value::Int(value) => inline(Value::Int(value)),
+            Value::Long(value) => inline(Value::Long(value)),
+            Value::Float(value) => inline(Value::Float(value)),
+            Value::Double(value) => inline(Value::Double(value)),
+            Value::Record => inline(Value::Record),
+            Value::Array => inline(Value::Array),
+            Value::Map => inline(Value::Map),
         });
     }
 
-    /// Adds a row in which the name leads to no value.
-    pub fn push_missing(&mut self, why: Field<'static>) {
-        self.cells.push(Cell::Whole(why));
+    /// Adds a row that has no value in this column, such as one whose parent is null.
+    pub fn push_missing(&mut self, missing: Field<'static>) {
+        self.cells.push(Cell::Inline(missing));
     }
 
     #[inline(always)]
     fn get(&self, row: usize) -> Field<'_> {
         let value = match &self.cells[row] {
-            Cell::Whole(field) => return *field,
+            Cell::Inline(field) => return *field,
             Cell::String(range) => Value::String(&self.bytes[range.clone()]),
             Cell::Bytes(range) => Value::Bytes(&self.bytes[range.clone()]),
             Cell::Fixed(range) => Value::Fixed(&self.bytes[range.clone()]),
@@ -94,7 +95,7 @@ impl Column {
     fn only(&self, row: usize) -> Self {
         let mut column = Self::new(self.kind, self.logical);
         match &self.cells[row] {
-            Cell::Whole(field) => column.push_missing(*field),
+            Cell::Inline(field) => column.push_missing(*field),
             _ => {
                 if let Field::Found { value, .. } = self.get(row) {
                     column.push(value);
@@ -118,7 +119,7 @@ fn found(value: Value<'_>, logical: Logical) -> Field<'_> {
 pub struct Rows {
     pub record_keys: Column,
     pub partition_paths: Column,
-    /// In the order in which they were asked for.
+    /// The requested columns, in the order of the request.
     pub fields: Vec<Column>,
 }
 
@@ -136,14 +137,14 @@ impl Rows {
     }
 }
 
-/// One row, as a generator reads it.
+/// One row, as a key generator reads it.
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {
     pub rows: &'a Rows,
     pub number: usize,
-    /// The column of each of the generator's slots.
+    /// For each of the key generator's slots, its index in `rows.fields`.
     pub columns: &'a [usize],
-    /// Reads timestamps in the milliseconds that Spark has turned into microseconds.
+    /// Converts timestamps back to milliseconds, since Spark stores them as microseconds.
     pub in_millis: bool,
 }
 
@@ -171,7 +172,7 @@ impl Fields for Row<'_> {
     }
 }
 
-/// An even choice of the rows that it is offered, in bounded memory.
+/// An evenly spaced sample of the offered rows, in bounded memory.
 #[derive(Clone)]
 pub struct Sample {
     rows: Vec<Rows>,
@@ -204,7 +205,7 @@ impl Sample {
         self.offered += 1;
     }
 
-    /// Each row, with how many it stands for.
+    /// Each sampled row, with the number of offered rows that it represents.
     pub(crate) fn weighted(&self) -> impl Iterator<Item = (&Rows, f64)> {
         let weight = self.offered as f64 / self.rows.len() as f64;
         self.rows.iter().map(move |row| (row, weight))

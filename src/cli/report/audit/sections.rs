@@ -61,7 +61,7 @@ pub(super) fn paths(f: &mut Formatter<'_>, paths: &Paths, total: u64, noun: &str
     Ok(())
 }
 
-/// `has_values` says whether the values behind each key were followed.
+/// `has_values` says whether the audit compared the field values that each key was made from.
 pub(super) fn keys(f: &mut Formatter<'_>, keys: &KeyCounts, has_values: bool) -> fmt::Result {
     let about = if keys.key_sample > 1 { "about " } else { "" };
     heading(
@@ -73,54 +73,50 @@ pub(super) fn keys(f: &mut Formatter<'_>, keys: &KeyCounts, has_values: bool) ->
             keys.index
         ),
     )?;
-    let scattered = (
-        "In more than one input partition",
-        keys.keys_in_several_input_partitions,
-        &keys.keys_in_several_input_partitions_examples,
-    );
-    let clashes = [
-        (
-            "Under more than one path",
-            keys.keys_in_several_paths,
-            &keys.keys_in_several_paths_examples,
-        ),
-        (
+    let mut clashes = |title: &str, count: u64, examples: &[Clash]| {
+        writeln!(f, "  {title}: {about}{}", grouped(count))?;
+        examples.iter().try_for_each(|each| clash(f, each))
+    };
+    clashes(
+        "Under more than one path",
+        keys.keys_in_several_paths,
+        &keys.keys_in_several_paths_examples,
+    )?;
+    if has_values {
+        clashes(
             "Made from different field values",
             keys.collapsed_keys,
             &keys.collapsed_keys_examples,
-        ),
-    ];
-    for (title, count, examples) in clashes
-        .into_iter()
-        .take(1 + usize::from(has_values))
-        .chain((scattered.1 > 0).then_some(scattered))
-    {
-        writeln!(f, "  {title}: {about}{}", grouped(count))?;
-        for Clash {
-            record_key,
-            first,
-            second,
-        } in examples
-        {
-            writeln!(
-                f,
-                "    key {}",
-                style(printable(record_key, MAX_TEXT)).cyan()
-            )?;
-            for sighting in [first, second] {
-                example(
-                    f,
-                    "      ",
-                    &sighting.position,
-                    sighting.value.as_deref().unwrap_or("(first seen here)"),
-                )?;
-            }
-        }
+        )?;
+    }
+    if keys.keys_in_several_input_partitions > 0 {
+        clashes(
+            "In more than one input partition",
+            keys.keys_in_several_input_partitions,
+            &keys.keys_in_several_input_partitions_examples,
+        )?;
+    }
+    if keys.keys_in_several_inputs > 0 {
+        clashes(
+            "In more than one input topic",
+            keys.keys_in_several_inputs,
+            &keys.keys_in_several_inputs_examples,
+        )?;
     }
     Ok(())
 }
 
-pub(super) fn verdict(
+fn clash(f: &mut Formatter<'_>, clash: &Clash) -> fmt::Result {
+    let key = printable(&clash.record_key, MAX_TEXT);
+    writeln!(f, "    key {}", style(key).cyan())?;
+    for record in [&clash.first, &clash.second] {
+        let value = record.value.as_deref().unwrap_or("(first seen here)");
+        example(f, "      ", &record.position, value)?;
+    }
+    Ok(())
+}
+
+pub(super) fn conclusion(
     f: &mut Formatter<'_>,
     notes: &[String],
     findings: &[Finding],
@@ -153,7 +149,7 @@ fn suspects(f: &mut Formatter<'_>, title: &str, suspects: &Suspects, noun: &str)
         counted(suspects.records, noun),
         percent(suspects.share)
     )?;
-    (suspects.examples.iter()).try_for_each(|each| {
+    suspects.examples.iter().try_for_each(|each| {
         example(
             f,
             "    ",

@@ -16,16 +16,15 @@ pub(crate) struct TableText<'a>(pub &'a TableReport);
 
 impl fmt::Display for TableText<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (report, coverage) = (self.0, &self.0.coverage);
+        let report = self.0;
+        let coverage = &self.0.coverage;
         let sample = if coverage.is_sample {
             "a sample of "
         } else {
             ""
         };
-        let (rows, files) = (
-            counted(report.rows, "live row"),
-            counted(coverage.base_files, "base file"),
-        );
+        let rows = counted(report.rows, "live row");
+        let files = counted(coverage.base_files, "base file");
         writeln!(
             f,
             "{}",
@@ -85,7 +84,7 @@ impl fmt::Display for TableText<'_> {
             let lead = format!("{} with a key like", counted(form.rows, "row"));
             example(f, "  ", &lead, form.example.as_deref().unwrap_or_default())?;
         }
-        sections::verdict(f, &report.notes, &report.findings)
+        sections::conclusion(f, &report.notes, &report.findings)
     }
 }
 
@@ -96,5 +95,7 @@ fn differences(
     examples: &[Difference],
 ) -> fmt::Result {
     heading(f, title, &grouped(count))?;
-    (examples.iter()).try_for_each(|each| example(f, "  ", &each.position, &each.describe()))
+    examples
+        .iter()
+        .try_for_each(|each| example(f, "  ", &each.position, &each.describe()))
 }

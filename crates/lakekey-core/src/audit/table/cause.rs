@@ -1,14 +1,17 @@
-//! The likely cause of mismatches: other settings, tried on the rows.
+//! Finds the likely cause of mismatches, by trying other settings on the rows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::report::Cause;
-use crate::table::hudi::{Change, Fit, Generator, Scope, Search, Settings, Weighted};
+use crate::hudi::{
+    FittedSettings, HudiSettings, RecomputeScope, SettingsChange, SettingsSearch, Table,
+    WeightedRow,
+};
 use crate::table::stored::{ColumnName, Sample};
 
 pub(super) struct Evidence<'a> {
     pub columns: &'a [ColumnName],
-    pub scope: Scope,
+    pub scope: RecomputeScope,
     pub right: &'a Sample,
     pub wrong: &'a Sample,
 }
@@ -16,32 +19,34 @@ pub(super) struct Evidence<'a> {
 impl Evidence<'_> {
     pub(super) fn likely_cause(
         &self,
-        generator: &Generator,
-        settings: &Settings,
+        table: &Table,
+        settings: &HudiSettings,
         now_ms: i64,
     ) -> Option<Cause> {
         let wrong: Vec<_> = self.wrong.weighted().collect();
         let right: Vec<_> = self.right.weighted().collect();
         wrong.first()?;
-        let search = |scope| Search {
+        let search = |scope| SettingsSearch {
             columns: self.columns,
             scope,
             fixed: const { &BTreeMap::new() },
             table_version: 0,
             now_ms,
         };
-        let of_paths = search(Scope {
+        let of_paths = search(RecomputeScope {
             has_keys: false,
             ..self.scope
         });
-        let (search, start) = (search(self.scope), Fit::of(generator, settings, self.scope));
-        // The settings of the whole table, or else those of some other writer that it has had.
+        let search = search(self.scope);
+        let start = FittedSettings::of(table, settings, self.scope);
+        // First look for settings that fit all rows. Failing that, fit the mismatching ones alone,
+        // which another writer may have written.
         [[&wrong[..], &right].concat(), wrong.clone()]
             .iter()
             .find_map(|rows| {
                 let fit = search.best(start.clone(), rows);
-                let left = |search: &Search<'_>, fit: &Fit, rows| {
-                    let left: Vec<Weighted<'_>> = search.mismatching(&fit.settings, rows);
+                let left = |search: &SettingsSearch<'_>, fit: &FittedSettings, rows| {
+                    let left: Vec<WeightedRow<'_>> = search.mismatching(&fit.settings, rows);
                     left.iter().map(|(_, weight)| weight).sum::<f64>().round() as u64
                 };
                 let all = left(&search, &start, &wrong);
@@ -50,7 +55,7 @@ impl Evidence<'_> {
                 let kinds = fit.changes.iter().flat_map(|change| change.kinds.clone());
                 (2 * mended > all).then(|| Cause {
                     kinds: kinds.collect::<BTreeSet<_>>().into_iter().collect(),
-                    settings: Change::lines(&fit.changes),
+                    settings: SettingsChange::lines(&fit.changes),
                     mended_rows: mended,
                     broken_rows: broken,
                     fits_better: 10 * broken < mended,

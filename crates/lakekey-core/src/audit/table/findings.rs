@@ -5,7 +5,7 @@ use regex::Regex;
 use super::report::{Cause, Difference, TableReport};
 use crate::audit::paths::PathCensus;
 use crate::audit::report::{Finding, share};
-use crate::table::hudi::Scope;
+use crate::hudi::RecomputeScope;
 use crate::text::{counted, grouped, percent};
 
 /// A path with this many times the median's rows, and many rows, slows every commit to it.
@@ -26,7 +26,8 @@ pub(super) fn rows_under_1970(paths: &PathCensus, is_formatted: bool) -> u64 {
 
 impl Difference {
     pub fn describe(&self) -> String {
-        let (stored, why) = (&self.stored, self.error.as_deref().unwrap_or_default());
+        let stored = &self.stored;
+        let why = self.error.as_deref().unwrap_or_default();
         match &self.computed {
             Some(computed) => {
                 format!("the table has {stored:?}, and the settings give {computed:?}")
@@ -38,7 +39,8 @@ impl Difference {
 
 impl Cause {
     pub fn describe(&self) -> String {
-        let (kinds, settings) = (self.kinds.join(" and "), self.settings.join(", "));
+        let kinds = self.kinds.join(" and ");
+        let settings = self.settings.join(", ");
         let mended = counted(self.mended_rows, "mismatching row");
         match self.fits_better {
             true => format!(
@@ -64,10 +66,8 @@ pub(super) fn findings(report: &TableReport) -> Vec<Finding> {
     let damaged = report.coverage.damaged_files.len() as u64;
     add("damaged_files", damaged, "file", "could not be read");
     let harm = "than these settings give, so the next update of such a row would add a second row";
-    let (keys, paths) = (
-        format!("with another key {harm}"),
-        format!("under another path {harm}"),
-    );
+    let keys = format!("with another key {harm}");
+    let paths = format!("under another path {harm}");
     add("key_mismatches", report.key_mismatches, "row", &keys);
     add("path_mismatches", report.path_mismatches, "row", &paths);
     // A log file may have deleted one of the two.
@@ -96,7 +96,7 @@ pub(super) fn findings(report: &TableReport) -> Vec<Finding> {
     found
 }
 
-pub(super) fn notes(report: &TableReport, scope: Scope) -> Vec<String> {
+pub(super) fn notes(report: &TableReport, scope: RecomputeScope) -> Vec<String> {
     let mut notes = Vec::new();
     if report.rows == 0 {
         notes.push("no row was read, so the settings are unproved".into());
@@ -123,7 +123,8 @@ pub(super) fn notes(report: &TableReport, scope: Scope) -> Vec<String> {
             counted(kept, "row")
         ));
     }
-    let (paths, median) = (&report.paths, report.paths.median_path_records);
+    let paths = &report.paths;
+    let median = report.paths.median_path_records;
     if let Some(largest) = paths.largest_paths.first()
         && largest.records >= SKEW_ROWS.max(SKEW * median)
         && !report.coverage.is_sample

@@ -35,7 +35,7 @@ pub struct TableReport {
 pub struct Coverage {
     pub base_files: u64,
     pub is_sample: bool,
-    /// They hold the updates and deletes that no compaction has merged yet.
+    /// Log files hold the updates and deletes that no compaction has merged yet.
     pub unread_log_files: u64,
     pub damaged_files: Vec<DamagedFile>,
 }
@@ -61,10 +61,10 @@ pub struct Difference {
 pub struct Cause {
     pub kinds: Vec<&'static str>,
     pub settings: Vec<String>,
-    /// Both are estimates, where there were too many rows to keep.
+    /// This count and the next are estimates if there were too many rows to keep.
     pub mended_rows: u64,
     pub broken_rows: u64,
-    /// If not, the table holds rows of both settings.
+    /// If false, the table holds rows that were written with either set of settings.
     pub fits_better: bool,
     #[serde(skip)]
     pub(super) mends_paths: bool,

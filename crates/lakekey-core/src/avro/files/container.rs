@@ -5,18 +5,19 @@
 use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
-use lzma_rust2::XzReader;
+use apache_avro::Codec;
 
-use super::record::{FileError, Input, Place, Record, malformed, parse_schema};
-use crate::avro::{MAX_SCHEMA_BYTES, Plan, Schema, Scratch, wire};
+use super::codec::{MAX_BLOCK_BYTES, codec_named, decompress};
+use super::record::{FileError, FilePosition, Input, Record, malformed, parse_schema};
+use crate::avro::parse::MAX_SCHEMA_BYTES;
+use crate::avro::plan::Plan;
+use crate::avro::read::Scratch;
+use crate::avro::schema::Schema;
+use crate::avro::wire;
 
 pub(super) const MAGIC: &[u8] = b"Obj\x01";
 
-/// The limit on a block, compressed or not. Writers start a new one after about 64 kB.
-const MAX_BLOCK_BYTES: usize = 128 << 20;
-/// Twice the dictionary of the highest level.
-const XZ_MEMORY_KIB: u32 = 128 << 10;
-/// Records of no bytes are the only ones that a block's size does not limit.
+/// A block's size limits its count of records, except for records of zero bytes.
 const MAX_EMPTY_RECORDS: usize = 1 << 16;
 
 pub(super) struct Container {
@@ -32,20 +33,10 @@ pub(super) struct Container {
 
 struct Header {
     schema: Arc<Schema>,
-    /// Wants no field; it finds where each record ends.
+    /// A plan with no requested fields, used to find where each record ends.
     plan: Plan,
     codec: Codec,
     sync: [u8; 16],
-}
-
-#[derive(Clone, Copy)]
-enum Codec {
-    Null,
-    Deflate,
-    Snappy,
-    Bzip2,
-    Xz,
-    Zstandard,
 }
 
 impl Container {
@@ -78,16 +69,16 @@ impl Container {
         }
         self.left -= 1;
         self.records_read += 1;
-        let place = Place::Record(self.records_read);
+        let place = FilePosition::Record(self.records_read);
         let rest = &self.block[self.at..];
-        // Without this record's end there is no finding the next, so the file ends here.
+        // The next record starts where this one ends, so the rest of the file is unreadable.
         let size = match self.header.plan.read(rest, &mut self.scratch) {
             Ok(row) => row.size(),
             Err(error) => return malformed(format!("{place} is damaged: {error}")),
         };
         self.at += size;
         Ok(Some(Record {
-            place,
+            position: place,
             schema: &self.header.schema,
             datum: Ok(&rest[..size]),
         }))
@@ -99,7 +90,8 @@ impl Container {
         }
         match self.input.fill_buf()?.first() {
             None => return Ok(false),
-            // No count starts like this, so it is the next of several files joined by `cat`.
+            // `O` would be a negative count, so it starts the next of several files joined by
+            // `cat`.
             Some(b'O') => {
                 self.header = read_header(&mut self.input)?;
                 return Ok(true);
@@ -107,13 +99,13 @@ impl Container {
             Some(_) => {}
         }
         let count = read_long(&mut self.input)?;
-        let packed = read_sized(&mut self.input, "a block", MAX_BLOCK_BYTES)?;
+        let compressed = read_sized(&mut self.input, "a block", MAX_BLOCK_BYTES)?;
         if read_array(&mut self.input)? != self.header.sync {
             return malformed(
                 "a block does not end with the file's sync marker; was it copied as text?",
             );
         }
-        self.block = self.header.codec.unpack(packed)?;
+        self.block = decompress(self.header.codec, compressed)?;
         self.at = 0;
         self.left = match usize::try_from(count) {
             Ok(count) if count <= self.block.len().max(MAX_EMPTY_RECORDS) => count,
@@ -148,7 +140,8 @@ fn read_header(input: &mut Input) -> Result<Header, FileError> {
     if read_array::<4>(input)? != MAGIC {
         return malformed("other data follows the last block");
     }
-    let (mut schema, mut codec) = (None, Codec::Null);
+    let mut schema = None;
+    let mut codec = Codec::Null;
     loop {
         let count = read_long(input)?;
         if count == 0 {
@@ -162,7 +155,7 @@ fn read_header(input: &mut Input) -> Result<Header, FileError> {
             let value = read_sized(input, "a metadata value", MAX_SCHEMA_BYTES)?;
             match &*key {
                 b"avro.schema" => schema = Some(parse_schema(&String::from_utf8_lossy(&value))?),
-                b"avro.codec" => codec = Codec::named(&value)?,
+                b"avro.codec" => codec = codec_named(&value)?,
                 _ => {}
             }
         }
@@ -197,7 +190,8 @@ fn read_long(input: &mut Input) -> Result<i64, FileError> {
         .or_else(|fault| malformed(format!("it {fault}")))
 }
 
-/// Grows with the bytes that really come, so that a false length allocates nothing.
+/// Reads a length and that many bytes. The buffer grows as they arrive, so a false length allocates
+/// nothing.
 fn read_sized(input: &mut Input, what: &str, limit: usize) -> Result<Vec<u8>, FileError> {
     let length = read_long(input)?;
     if !(0..=limit as i64).contains(&length) {
@@ -211,83 +205,4 @@ fn read_sized(input: &mut Input, what: &str, limit: usize) -> Result<Vec<u8>, Fi
         return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
     }
     Ok(bytes)
-}
-
-impl Codec {
-    fn named(name: &[u8]) -> Result<Self, FileError> {
-        match name {
-            b"null" => Ok(Self::Null),
-            b"deflate" => Ok(Self::Deflate),
-            b"snappy" => Ok(Self::Snappy),
-            b"bzip2" => Ok(Self::Bzip2),
-            b"xz" => Ok(Self::Xz),
-            b"zstandard" => Ok(Self::Zstandard),
-            _ => malformed(format!(
-                "its codec is {:?}; null, deflate, snappy, bzip2, xz and zstandard are supported",
-                String::from_utf8_lossy(&name[..name.len().min(40)])
-            )),
-        }
-    }
-
-    fn unpack(self, packed: Vec<u8>) -> Result<Vec<u8>, FileError> {
-        let unpacked = match self {
-            Self::Null => Ok(Some(packed)),
-            Self::Deflate => inflate(&packed),
-            Self::Snappy => unsnap(&packed),
-            Self::Bzip2 => read_block(bzip2::bufread::BzDecoder::new(&packed[..])),
-            Self::Xz => read_block(XzReader::new_mem_limit(&packed[..], false, XZ_MEMORY_KIB)),
-            Self::Zstandard => zstd::Decoder::with_buffer(&packed[..])
-                .map_err(|error| error.to_string())
-                .and_then(read_block),
-        };
-        match unpacked {
-            Ok(Some(block)) => Ok(block),
-            Ok(None) => malformed(format!(
-                "a block unpacks to more than {} MiB",
-                MAX_BLOCK_BYTES >> 20
-            )),
-            Err(cause) => malformed(format!("a compressed block is damaged: {cause}")),
-        }
-    }
-}
-
-// Each of these gives `None` for a block over the limit.
-
-fn inflate(packed: &[u8]) -> Result<Option<Vec<u8>>, String> {
-    use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_with_limit};
-
-    match decompress_to_vec_with_limit(packed, MAX_BLOCK_BYTES) {
-        Ok(block) => Ok(Some(block)),
-        Err(error) if error.status == TINFLStatus::HasMoreOutput => Ok(None),
-        Err(error) => Err(error.to_string()),
-    }
-}
-
-fn unsnap(packed: &[u8]) -> Result<Option<Vec<u8>>, String> {
-    // Snappy's best case is 64 bytes from 3.
-    const MAX_RATIO: usize = 22;
-
-    let (packed, checksum) = packed.split_last_chunk().ok_or("it has no checksum")?;
-    match snap::raw::decompress_len(packed).map_err(|error| error.to_string())? {
-        length if length > packed.len() * MAX_RATIO => {
-            return Err("its length is impossible".to_owned());
-        }
-        length if length > MAX_BLOCK_BYTES => return Ok(None),
-        _ => {}
-    }
-    let block = snap::raw::Decoder::new()
-        .decompress_vec(packed)
-        .map_err(|error| error.to_string())?;
-    if crc32fast::hash(&block) != u32::from_be_bytes(*checksum) {
-        return Err("its checksum is wrong".to_owned());
-    }
-    Ok(Some(block))
-}
-
-fn read_block(unpacked: impl Read) -> Result<Option<Vec<u8>>, String> {
-    let mut block = Vec::new();
-    (unpacked.take(MAX_BLOCK_BYTES as u64 + 1))
-        .read_to_end(&mut block)
-        .map_err(|error| error.to_string())?;
-    Ok((block.len() <= MAX_BLOCK_BYTES).then_some(block))
 }

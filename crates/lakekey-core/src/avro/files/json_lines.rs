@@ -1,13 +1,13 @@
-//! Cuts a stream of JSON into records.
+//! Splits a stream of JSON into records.
 //!
 //! One object a line is the rule, but people also save a pretty-printed stream or one big array,
 //! so a record ends at its closing brace. A broken one ends where the next line opens an object.
 
 use std::io::BufRead;
 
-use super::encode::encode;
-use super::record::{FileError, Input, JsonSchema, Place, Record, malformed};
-use crate::avro::json::{Json, JsonError, Problem};
+use super::record::{FileError, FilePosition, Input, JsonSchema, Record, malformed};
+use crate::avro::from_json::encode;
+use crate::json::{Json, JsonError, Problem};
 
 /// Kafka's usual limit on a message is 1 MB.
 const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -39,7 +39,8 @@ impl JsonLines {
         if !self.next_text()? {
             return Ok(None);
         }
-        let (text, line) = (&self.splitter.text, self.splitter.first_line + 1);
+        let text = &self.splitter.text;
+        let line = self.splitter.first_line + 1;
         if !std::mem::replace(&mut self.has_started, true) && !text.starts_with(b"{") {
             let start = String::from_utf8_lossy(&text[..text.len().min(40)]);
             return malformed(format!(
@@ -47,21 +48,22 @@ impl JsonLines {
             ));
         }
         self.datum.clear();
+        let JsonSchema { schema, wanted } = &self.json;
         let result = std::str::from_utf8(text)
             .map_err(|_| "the text is not UTF-8; save the file as UTF-8".to_owned())
             .and_then(|text| Json::parse(text).map_err(|error| describe(&error, line)))
-            .and_then(|json| encode(&self.json, &json, &mut self.datum));
+            .and_then(|json| encode(schema, wanted, &json, &mut self.datum));
         let datum = result.map(|()| self.datum.as_slice());
         Ok(Some(Record {
-            place: Place::Line(line),
-            schema: &self.json.schema,
+            position: FilePosition::Line(line),
+            schema,
             datum,
         }))
     }
 
     fn next_text(&mut self) -> Result<bool, FileError> {
         self.splitter.text.clear();
-        self.splitter.state = State::Between;
+        self.splitter.state = SplitterState::Between;
         loop {
             let buffer = self.input.fill_buf()?;
             if buffer.is_empty() {
@@ -85,7 +87,8 @@ impl JsonLines {
 }
 
 fn describe(error: &JsonError, first_line: u64) -> String {
-    let (problem, column) = (error.problem, error.column);
+    let problem = error.problem;
+    let column = error.column;
     match error.line as u64 {
         _ if problem == Problem::Unfinished => format!("not valid JSON: {problem}"),
         1 => format!("not valid JSON: {problem} at column {column}"),
@@ -99,20 +102,20 @@ fn describe(error: &JsonError, first_line: u64) -> String {
 #[derive(Default)]
 struct Splitter {
     text: Vec<u8>,
-    state: State,
+    state: SplitterState,
     depth: usize,
     previous: u8,
-    /// Both count from 0.
+    /// The current line and the line where the record starts, counted from 0.
     line: u64,
     first_line: u64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum State {
+enum SplitterState {
     #[default]
     Between,
     Comment,
-    /// A line that opens no object, kept to be refused.
+    /// A line that opens no object. It is returned as a record, so that it gets an error.
     Stray,
     Object,
     String,
@@ -120,29 +123,36 @@ enum State {
 }
 
 impl Splitter {
-    /// Takes bytes up to the end of a record, and returns how many if it came to one.
+    /// Consumes bytes up to the end of a record. Returns how many, or `None` if it needs more.
     fn feed(&mut self, bytes: &[u8]) -> Option<usize> {
         for (at, &byte) in bytes.iter().enumerate() {
             let breaks_line = matches!(byte, b'\n' | b'\r');
             match (self.state, byte) {
-                (State::Stray | State::String | State::Escape, _) if breaks_line => {
+                (SplitterState::Stray | SplitterState::String | SplitterState::Escape, _)
+                    if breaks_line =>
+                {
                     return Some(at);
                 }
-                (State::Object, b'{') if matches!(self.previous, b'\n' | b'\r') => return Some(at),
-                (State::Object, b'{') => self.depth += 1,
-                (State::Object, b'}') => self.depth -= 1,
-                (State::Object, b'"') | (State::Escape, _) => self.state = State::String,
-                (State::String, b'"') => self.state = State::Object,
-                (State::String, b'\\') => self.state = State::Escape,
-                (State::Comment, _) if breaks_line => self.state = State::Between,
-                (State::Between, b'#' | b'/') => self.state = State::Comment,
-                (State::Between, _) if !is_filler(byte) => {
+                (SplitterState::Object, b'{') if matches!(self.previous, b'\n' | b'\r') => {
+                    return Some(at);
+                }
+                (SplitterState::Object, b'{') => self.depth += 1,
+                (SplitterState::Object, b'}') => self.depth -= 1,
+                (SplitterState::Object, b'"') | (SplitterState::Escape, _) => {
+                    self.state = SplitterState::String
+                }
+                (SplitterState::String, b'"') => self.state = SplitterState::Object,
+                (SplitterState::String, b'\\') => self.state = SplitterState::Escape,
+                (SplitterState::Comment, _) if breaks_line => self.state = SplitterState::Between,
+                (SplitterState::Between, b'#' | b'/') => self.state = SplitterState::Comment,
+                (SplitterState::Between, _) if !is_filler(byte) => {
                     self.state = if byte == b'{' {
-                        State::Object
+                        SplitterState::Object
                     } else {
-                        State::Stray
+                        SplitterState::Stray
                     };
-                    (self.depth, self.first_line) = (1, self.line);
+                    self.depth = 1;
+                    self.first_line = self.line;
                 }
                 _ => {}
             }
@@ -150,7 +160,7 @@ impl Splitter {
                 self.line += 1;
             }
             self.previous = byte;
-            if !matches!(self.state, State::Between | State::Comment) {
+            if !matches!(self.state, SplitterState::Between | SplitterState::Comment) {
                 self.text.push(byte);
                 if self.depth == 0 {
                     return Some(at + 1);
@@ -161,8 +171,8 @@ impl Splitter {
     }
 }
 
-/// What may stand between records: blanks, the punctuation of an array, the bytes of a byte order
-/// mark, the separator of JSON text sequences and DOS's end-of-file mark.
+/// Whether a byte may stand between records: white space, an array's punctuation, the separator of
+/// JSON text sequences, DOS's end-of-file mark, or U+FEFF where `cat` has joined two files.
 fn is_filler(byte: u8) -> bool {
     byte.is_ascii_whitespace()
         || matches!(byte, b',' | b'[' | b']' | 0xef | 0xbb | 0xbf | 0x1e | 0x1a)

@@ -2,11 +2,10 @@
 //!
 //! Both come out as Avro datums, so a file takes the same path to its keys as a Kafka message.
 
+mod codec;
 mod container;
-pub(super) mod encode;
 mod json_lines;
 mod record;
-mod scalars;
 
 #[cfg(test)]
 mod tests;
@@ -14,14 +13,13 @@ mod tests;
 use std::io::{BufReader, Cursor, Read};
 use std::sync::Arc;
 
-use encoding_rs::{UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
-use crate::avro::json::Json;
-use crate::avro::{MAX_SCHEMA_BYTES, Schema};
+use super::parse::MAX_SCHEMA_BYTES;
+use super::schema::Schema;
+use crate::json::Json;
+use crate::text;
 use container::Container;
 use json_lines::JsonLines;
-pub use record::{FileError, JsonSchema, Place, Record};
+pub use record::{FileError, FilePosition, JsonSchema, Record};
 use record::{malformed, parse_schema};
 
 /// A stream of records, with one block or one line in memory at a time.
@@ -33,7 +31,7 @@ enum Format {
 }
 
 impl DataFile {
-    /// Tells the format from the first bytes, whatever the file is called.
+    /// Recognises the format by the first bytes, not by the name of the file.
     pub fn new(mut input: Box<dyn Read>, json: Option<&JsonSchema>) -> Result<Self, FileError> {
         let mut start = Vec::new();
         input.by_ref().take(4).read_to_end(&mut start)?;
@@ -45,7 +43,7 @@ impl DataFile {
         Ok(Self(match json {
             _ if start == container::MAGIC => Format::Container(Container::new(buffered(input))?),
             Some(json) => Format::Json(JsonLines::new(
-                buffered(Box::new(json_text(&start, input))),
+                buffered(Box::new(text::decoding_reader(input))),
                 json.clone(),
             )),
             None if start.is_empty() => return malformed("the file is empty"),
@@ -60,7 +58,7 @@ impl DataFile {
         }
     }
 
-    /// Whether the next record may have to be waited for, which is the time to flush results.
+    /// Whether reading the next record may block, so that the caller should flush its output.
     pub fn is_drained(&self) -> bool {
         match &self.0 {
             Format::Container(file) => file.is_drained(),
@@ -69,6 +67,7 @@ impl DataFile {
     }
 }
 
+/// The advice for a file whose first bytes show a format that cannot be read.
 fn unsupported(start: &[u8]) -> Option<&'static str> {
     Some(match start {
         [0x1f, 0x8b, ..] => "the file is compressed with gzip; use `gzip -dc FILE | lakekey ... -`",
@@ -81,37 +80,23 @@ fn unsupported(start: &[u8]) -> Option<&'static str> {
         [0, 0, ..] => {
             "the file looks like raw Kafka messages; give an Avro container file or JSON Lines"
         }
+        [_, 0, _, 0] | [0, _, 0, _] => {
+            "the file looks like UTF-16 with no byte order mark; save it as UTF-8"
+        }
         _ => return None,
     })
-}
-
-/// JSON as UTF-8. Other bytes pass unchanged, so that they are refused with their line.
-fn json_text<R: Read>(start: &[u8], input: R) -> impl Read + use<R> {
-    // JSON needs no byte order mark: its first character is ASCII (RFC 4627, section 3).
-    let unmarked = match start {
-        [1..=255, 0, ..] => Some(UTF_16LE),
-        [0, 1..=255, ..] => Some(UTF_16BE),
-        _ => None,
-    };
-    DecodeReaderBytesBuilder::new()
-        .encoding(unmarked)
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(input)
 }
 
 /// Reads an `.avsc` file, or a registry's reply that was saved in its place.
 pub fn read_schema(file: impl Read) -> Result<Arc<Schema>, FileError> {
     let mut bytes = Vec::new();
-    // UTF-16 takes twice the room, and a little more lets the parser name its own limit.
+    // UTF-16 takes two bytes a character. The extra bytes let the parser report its own limit.
     file.take(2 * MAX_SCHEMA_BYTES as u64 + 4)
         .read_to_end(&mut bytes)?;
     if bytes.starts_with(container::MAGIC) {
         return malformed("this is an Avro data file, not a schema; it needs no --schema");
     }
-    let mut utf8 = Vec::new();
-    json_text(&bytes, &bytes[..]).read_to_end(&mut utf8)?;
-    let Ok(text) = String::from_utf8(utf8) else {
+    let Ok(text) = text::decode(&bytes) else {
         return malformed("the file is not UTF-8 text; save it as UTF-8");
     };
     let reply = Json::parse(&text)

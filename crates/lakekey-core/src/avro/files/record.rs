@@ -1,10 +1,10 @@
-//! What every format of file takes and gives.
+//! The types that all file formats share.
 
 use std::fmt;
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
-use crate::avro::Schema;
+use crate::avro::schema::Schema;
 
 pub(super) type Input = BufReader<Box<dyn Read>>;
 
@@ -25,22 +25,22 @@ pub(super) fn malformed<T>(message: impl Into<String>) -> Result<T, FileError> {
     Err(FileError::Format(message.into()))
 }
 
-/// What it takes to read JSON records.
+/// The schema of the records in a JSON file.
 #[derive(Clone)]
 pub struct JsonSchema {
     pub schema: Arc<Schema>,
-    /// The last step of each wanted field. Only in these is an ambiguous value worth refusing.
+    /// The last part of the name of each requested field. Only these refuse ambiguous values.
     pub wanted: Vec<String>,
 }
 
-/// Where a record stands in its file, counted from 1.
+/// A record's position in its file, counted from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum FilePosition {
     Line(u64),
     Record(u64),
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for FilePosition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Line(number) => write!(f, "line {number}"),
@@ -50,7 +50,7 @@ impl fmt::Display for Place {
 }
 
 pub struct Record<'a> {
-    pub place: Place,
+    pub position: FilePosition,
     pub schema: &'a Arc<Schema>,
     /// An error is a JSON record that is broken or does not fit the schema. The next may be fine.
     pub datum: Result<&'a [u8], String>,

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use super::{Action, Number, Resolution, Source};
+use super::action::{Action, FieldSource, NumberType, Resolution};
 use crate::avro::wire::{self, Fault, MAX_VALUE_DEPTH};
 
-/// Values of no bytes cost a datum nothing, and defaults can make each of them large.
+/// Limits the output, since a tiny datum can hold billions of empty records that defaults fill.
 const MAX_VALUES: usize = 10_000_000;
 const MAX_BYTES: usize = 64 << 20;
 
 /// Working memory, kept between records.
 #[derive(Default)]
-pub(crate) struct Resolved {
+pub(crate) struct ResolutionScratch {
     out: Vec<u8>,
     /// Where in `out` the fields of the unfinished records lie.
     fields: Vec<Range<usize>>,
@@ -36,31 +36,35 @@ type Rest<'d, 'r> = Result<&'d [u8], ResolveError<'r>>;
 
 impl Resolution {
     /// The datum as if it had been written with the reader's schema.
-    pub(crate) fn apply<'d>(&self, datum: &'d [u8], space: &'d mut Resolved) -> Rest<'d, '_> {
+    pub(crate) fn apply<'d>(
+        &self,
+        datum: &'d [u8],
+        scratch: &'d mut ResolutionScratch,
+    ) -> Rest<'d, '_> {
         if self.is_identity {
             return Ok(datum);
         }
-        space.out.clear();
-        space.fields.clear();
-        space.values = 0;
-        self.run(0, datum, space, 0)?;
-        Ok(&space.out)
+        scratch.out.clear();
+        scratch.fields.clear();
+        scratch.values = 0;
+        self.run(0, datum, scratch, 0)?;
+        Ok(&scratch.out)
     }
 
     fn run<'d>(
         &self,
         action: usize,
         bytes: &'d [u8],
-        space: &mut Resolved,
+        scratch: &mut ResolutionScratch,
         depth: usize,
     ) -> Rest<'d, '_> {
-        space.values += 1;
-        if space.values > MAX_VALUES || space.out.len() > MAX_BYTES {
+        scratch.values += 1;
+        if scratch.values > MAX_VALUES || scratch.out.len() > MAX_BYTES {
             return Err(ResolveError::TooLarge);
         } else if depth > MAX_VALUE_DEPTH {
             return Err(Fault::TooDeep.into());
         }
-        let out = &mut space.out;
+        let out = &mut scratch.out;
         match &self.actions[action] {
             Action::Fixed(size) => Ok(copy(bytes, wire::fixed(bytes, *size)?.1, out)),
             Action::Sized => Ok(copy(bytes, wire::skip_sized(bytes)?, out)),
@@ -74,8 +78,8 @@ impl Resolution {
                 );
                 Ok(rest)
             }
-            Action::Array(item) => self.blocks(*item, false, bytes, space, depth + 1),
-            Action::Map(value) => self.blocks(*value, true, bytes, space, depth + 1),
+            Action::Array(item) => self.blocks(*item, false, bytes, scratch, depth + 1),
+            Action::Map(value) => self.blocks(*value, true, bytes, scratch, depth + 1),
             Action::Union {
                 branches,
                 keeps_index,
@@ -85,14 +89,14 @@ impl Resolution {
                 if *keeps_index {
                     wire::put_long(out, index.into());
                 }
-                self.run(*branch, rest, space, depth + 1)
+                self.run(*branch, rest, scratch, depth + 1)
             }
             Action::Branch { index, action } => {
                 wire::put_long(out, *index as i64);
-                self.run(*action, bytes, space, depth)
+                self.run(*action, bytes, scratch, depth)
             }
             Action::Record { reads, sources } => {
-                self.record(reads, sources, bytes, space, depth + 1)
+                self.record(reads, sources, bytes, scratch, depth + 1)
             }
             Action::Fail(why) => Err(ResolveError::Mismatch(why)),
         }
@@ -103,21 +107,21 @@ impl Resolution {
         item: usize,
         has_keys: bool,
         mut bytes: &'d [u8],
-        space: &mut Resolved,
+        scratch: &mut ResolutionScratch,
         depth: usize,
     ) -> Rest<'d, '_> {
         loop {
             let count;
             (count, bytes) = wire::block_count(bytes)?;
-            wire::put_long(&mut space.out, count.into());
+            wire::put_long(&mut scratch.out, count.into());
             if count == 0 {
                 return Ok(bytes);
             }
             for _ in 0..count {
                 if has_keys {
-                    bytes = copy(bytes, wire::skip_sized(bytes)?, &mut space.out);
+                    bytes = copy(bytes, wire::skip_sized(bytes)?, &mut scratch.out);
                 }
-                bytes = self.run(item, bytes, space, depth)?;
+                bytes = self.run(item, bytes, scratch, depth)?;
             }
         }
     }
@@ -126,23 +130,26 @@ impl Resolution {
     fn record<'d>(
         &self,
         reads: &[usize],
-        sources: &[Source],
+        sources: &[FieldSource],
         mut bytes: &'d [u8],
-        space: &mut Resolved,
+        scratch: &mut ResolutionScratch,
         depth: usize,
     ) -> Rest<'d, '_> {
-        let (start, first) = (space.out.len(), space.fields.len());
+        let start = scratch.out.len();
+        let first = scratch.fields.len();
         for &read in reads {
-            let at = space.out.len();
-            bytes = self.run(read, bytes, space, depth)?;
-            space.fields.push(at..space.out.len());
+            let at = scratch.out.len();
+            bytes = self.run(read, bytes, scratch, depth)?;
+            scratch.fields.push(at..scratch.out.len());
         }
-        let Resolved { out, fields, .. } = space;
+        let ResolutionScratch { out, fields, .. } = scratch;
         let end = out.len();
         for source in sources {
             match source {
-                Source::Written(number) => out.extend_from_within(fields[first + number].clone()),
-                Source::Default(datum) => out.extend_from_slice(datum),
+                FieldSource::Written(number) => {
+                    out.extend_from_within(fields[first + number].clone())
+                }
+                FieldSource::Default(datum) => out.extend_from_slice(datum),
             }
         }
         out.drain(start..end);
@@ -158,26 +165,26 @@ fn copy<'d>(bytes: &[u8], rest: &'d [u8], out: &mut Vec<u8>) -> &'d [u8] {
 }
 
 fn convert<'d>(
-    from: Number,
-    to: Number,
+    from: NumberType,
+    to: NumberType,
     bytes: &'d [u8],
     out: &mut Vec<u8>,
 ) -> Result<&'d [u8], Fault> {
     let (whole, rest) = match (from, to) {
-        (Number::Int, _) => wire::int(bytes).map(|(value, rest)| (value.into(), rest))?,
-        (Number::Long, _) => wire::long(bytes)?,
-        (Number::Float, Number::Double) => {
+        (NumberType::Int, _) => wire::int(bytes).map(|(value, rest)| (value.into(), rest))?,
+        (NumberType::Long, _) => wire::long(bytes)?,
+        (NumberType::Float, NumberType::Double) => {
             let (value, rest) = bytes.split_first_chunk().ok_or(Fault::CutShort)?;
             out.extend(f64::from(f32::from_le_bytes(*value)).to_le_bytes());
             return Ok(rest);
         }
-        (Number::Float, _) => return Ok(copy(bytes, wire::fixed(bytes, 4)?.1, out)),
-        (Number::Double, _) => return Ok(copy(bytes, wire::fixed(bytes, 8)?.1, out)),
+        (NumberType::Float, _) => return Ok(copy(bytes, wire::fixed(bytes, 4)?.1, out)),
+        (NumberType::Double, _) => return Ok(copy(bytes, wire::fixed(bytes, 8)?.1, out)),
     };
     match to {
-        Number::Int | Number::Long => wire::put_long(out, whole),
-        Number::Float => out.extend((whole as f32).to_le_bytes()),
-        Number::Double => out.extend((whole as f64).to_le_bytes()),
+        NumberType::Int | NumberType::Long => wire::put_long(out, whole),
+        NumberType::Float => out.extend((whole as f32).to_le_bytes()),
+        NumberType::Double => out.extend((whole as f64).to_le_bytes()),
     }
     Ok(rest)
 }

@@ -1,4 +1,4 @@
-//! Replays what Java's Avro made of pairs of schemas. `tools/dev resolution` writes such files.
+//! Replays the results of Java's Avro for pairs of schemas, which `tools/dev resolution` records.
 #![expect(clippy::disallowed_methods, reason = "the cases are files")]
 
 use std::path::Path;
@@ -7,8 +7,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 
-use super::run::ResolveError;
-use super::*;
+use super::action::Resolution;
+use super::run::{ResolutionScratch, ResolveError};
 use crate::avro::Schema;
 
 #[derive(Deserialize)]
@@ -26,8 +26,10 @@ fn resolution(writer: &str, reader: &str) -> Resolution {
 }
 
 fn replay(path: &Path) {
-    let (mut read, mut refused, mut disagreements) = (0, 0, Vec::new());
-    let space = &mut Resolved::default();
+    let mut read = 0;
+    let mut refused = 0;
+    let mut disagreements = Vec::new();
+    let scratch = &mut ResolutionScratch::default();
     for line in std::fs::read_to_string(path).unwrap().lines() {
         let case: Case = serde_json::from_str(line).unwrap();
         let resolution = resolution(&case.writer, &case.reader);
@@ -35,7 +37,7 @@ fn replay(path: &Path) {
         for (datum, expected) in case.data.iter().zip(&case.expect) {
             let datum = STANDARD.decode(datum).unwrap();
             let expected = expected.as_ref().map(|text| STANDARD.decode(text).unwrap());
-            match (resolution.apply(&datum, space), expected) {
+            match (resolution.apply(&datum, scratch), expected) {
                 (Ok(ours), Some(theirs)) if ours == theirs => read += 1,
                 (Err(ResolveError::Mismatch(_)), None) => refused += 1,
                 (ours, theirs) => {
@@ -72,24 +74,22 @@ fn damage_depth_and_size_end_in_an_error() {
         let item = format!(r#"{{"type": "record", "name": "R", "fields": [{fields}]}}"#);
         format!(r#"{{"type": "array", "items": {item}}}"#)
     };
-    let (added, space) = (
-        r#"{"name": "a", "type": "int", "default": 1}"#,
-        &mut Resolved::default(),
-    );
+    let added = r#"{"name": "a", "type": "int", "default": 1}"#;
+    let scratch = &mut ResolutionScratch::default();
     let of_nothing = resolution(&list(""), &list(added));
-    assert_eq!(of_nothing.apply(&[4, 0], space), Ok(&[4, 2, 2, 0][..]));
+    assert_eq!(of_nothing.apply(&[4, 0], scratch), Ok(&[4, 2, 2, 0][..]));
     assert!(matches!(
-        of_nothing.apply(&[4], space),
+        of_nothing.apply(&[4], scratch),
         Err(ResolveError::Damaged(_))
     ));
     let billions = [0xfe, 0xff, 0xff, 0xff, 0x0f, 0];
     assert_eq!(
-        of_nothing.apply(&billions, space),
+        of_nothing.apply(&billions, scratch),
         Err(ResolveError::TooLarge)
     );
 
     let link = r#"{"name": "next", "type": ["null", "R"]}"#;
     let chain = resolution(&list(link), &list(&format!("{link}, {added}")));
-    let error = chain.apply(&[2; 10_000], space).unwrap_err();
+    let error = chain.apply(&[2; 10_000], scratch).unwrap_err();
     assert!(error.to_string().contains("levels deep"), "{error}");
 }

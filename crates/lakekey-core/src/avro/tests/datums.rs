@@ -1,4 +1,4 @@
-//! Chosen datums, sound and damaged.
+//! Reads chosen datums, both valid and damaged.
 
 use super::*;
 
@@ -17,7 +17,8 @@ fn a_dotted_name_says_where_it_stopped() {
         logical: Logical::None,
         shape: Shape::OtherUnion,
     };
-    let (seven, no_x) = (plain(Value::Int(7)), Field::Absent { depth: 0 });
+    let seven = plain(Value::Int(7));
+    let no_x = Field::Absent { depth: 0 };
     assert_reads(
         &plan,
         &[2, 14],
@@ -61,10 +62,8 @@ fn a_pair_takes_the_logical_type_of_its_first_branch() {
 
 #[test]
 fn a_topic_of_several_event_types_has_a_union_at_the_root() {
-    let (a, b) = (
-        record("A", &[("id", "\"int\"")]),
-        record("B", &[("x", "\"boolean\""), ("id", "\"string\"")]),
-    );
+    let a = record("A", &[("id", "\"int\"")]);
+    let b = record("B", &[("x", "\"boolean\""), ("id", "\"string\"")]);
     let plan = plan(&format!("[{a},{b}]"), &["id"]);
     assert_reads(&plan, &[0, 2], &[plain(Value::Int(1))]);
     assert_reads(&plan, b"\x02\x01\x02\xff", &[plain(Value::String(b"\xff"))]);
@@ -160,7 +159,7 @@ fn false_lengths_counts_and_indexes_are_named() {
 }
 
 #[test]
-fn trillions_of_items_of_no_size_are_passed_without_a_loop() {
+fn trillions_of_empty_items_are_skipped_without_a_loop() {
     let empty = record(
         "Empty",
         &[

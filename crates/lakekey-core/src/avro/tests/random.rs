@@ -13,13 +13,13 @@ const PRIMITIVES: [&str; 8] = [
     "null", "boolean", "int", "long", "float", "double", "string", "bytes",
 ];
 
-struct Maker {
+struct SchemaGenerator {
     random: Rng,
     /// Finished named types, by the number in their name.
     named: Vec<Json>,
 }
 
-impl Maker {
+impl SchemaGenerator {
     fn name(&mut self, mut kind: Json) -> Json {
         kind["name"] = json!(format!("T{}", self.named.len()));
         self.named.push(kind.clone());
@@ -81,7 +81,8 @@ fn value(kind: &Json, named: &[Json], random: &mut Rng) -> Tree {
         );
     }
     let longest = if random.u8(..10) == 0 { 300 } else { 10 };
-    let (length, items) = (random.usize(..longest), random.usize(..4));
+    let length = random.usize(..longest);
+    let items = random.usize(..4);
     match kind.as_str().or(kind["type"].as_str()).unwrap() {
         "null" => Tree::Null,
         "boolean" => Tree::Boolean(random.bool()),
@@ -179,12 +180,12 @@ impl Case<'_> {
 
 fn for_each_case(seeds: std::ops::Range<u64>, mut check: impl FnMut(&mut Case<'_>, &mut Rng)) {
     for seed in seeds {
-        let mut maker = Maker {
+        let mut generator = SchemaGenerator {
             random: Rng::with_seed(seed),
             named: Vec::new(),
         };
-        let root = maker.record(0);
-        let Maker { mut random, named } = maker;
+        let root = generator.record(0);
+        let SchemaGenerator { mut random, named } = generator;
         let paths: Vec<Vec<_>> = (0..12)
             .map(|slot| {
                 (0..=slot % 3)
@@ -219,7 +220,8 @@ fn for_each_case(seeds: std::ops::Range<u64>, mut check: impl FnMut(&mut Case<'_
 
 #[test]
 fn the_reader_agrees_with_apache_avro() {
-    let (mut scratch, mut reached) = (Scratch::default(), 0);
+    let mut scratch = Scratch::default();
+    let mut reached = 0;
     for_each_case(0..1_500, |case, _| {
         let tree = case.oracle.read_value(&mut case.datum.as_slice()).unwrap();
         reached += case.compare(&tree, case.datum.len(), &mut scratch);
@@ -244,7 +246,9 @@ fn every_proper_prefix_of_a_datum_is_refused() {
 
 #[test]
 fn damaged_datums_are_refused_or_read_within_their_bytes() {
-    let (mut scratch, mut accepted, mut refused) = (Scratch::default(), 0, 0);
+    let mut scratch = Scratch::default();
+    let mut accepted = 0;
+    let mut refused = 0;
     for_each_case(3_000..3_500, |case, random| {
         for _ in 0..case.datum.len().min(20) {
             let at = random.usize(..case.datum.len());
@@ -261,7 +265,8 @@ fn damaged_datums_are_refused_or_read_within_their_bytes() {
                             (0..12).map(|slot| row.get(slot)).collect::<Vec<_>>()
                         )
                     };
-                    let (size, seen) = (row.size(), show(&row));
+                    let size = row.size();
+                    let seen = show(&row);
                     let again = case.plan.read(&case.datum[..size], &mut scratch).unwrap();
                     assert_eq!(show(&again), seen, "seed {}", case.seed);
                 }

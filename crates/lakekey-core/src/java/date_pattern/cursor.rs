@@ -1,6 +1,6 @@
 //! Reads the numbers, names, offsets and zones of a date string.
 
-use super::Field;
+use super::field::Field;
 use crate::java::gregorian::{HOUR_MS, MINUTE_MS, SECOND_MS};
 use crate::java::zone::Zone;
 
@@ -21,14 +21,14 @@ const ZONE_NAMES: &[(&str, &str)] = &[
 
 /// How the value of a field is written.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Form {
+pub(super) enum ValueFormat {
     Number { max_digits: usize, signed: bool },
     TwoDigitYear { earliest: i64, any_width: bool },
     Name(Field),
     Fraction { max_digits: usize },
 }
 
-impl Form {
+impl ValueFormat {
     pub(super) fn number(field: Field, count: usize, before_number: bool) -> Self {
         let natural = match field {
             Field::Year | Field::YearOfEra | Field::WeekYear if !before_number => 9,
@@ -44,7 +44,7 @@ impl Form {
     }
 }
 
-/// The text still to be read. A method that returns `None` may leave it anywhere.
+/// The text still to be read. After a method returns `None`, the position is unspecified.
 pub(super) struct Cursor<'a>(pub &'a [u8]);
 
 impl Cursor<'_> {
@@ -65,7 +65,8 @@ impl Cursor<'_> {
     /// One to `max` digits, and how many there were.
     #[inline(always)]
     fn digits(&mut self, max: usize) -> Option<(i64, usize)> {
-        let (mut value, mut count) = (0i64, 0);
+        let mut value = 0i64;
+        let mut count = 0;
         while let Some(digit @ b'0'..=b'9') = self.0.get(count).filter(|_| count < max) {
             // Capped far above any int, so that it cannot overflow.
             value = value.min(1 << 58) * 10 + i64::from(digit - b'0');
@@ -110,9 +111,9 @@ impl Cursor<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn value(&mut self, form: Form) -> Option<i64> {
-        match form {
-            Form::Number { max_digits, signed } => {
+    pub(super) fn value(&mut self, format: ValueFormat) -> Option<i64> {
+        match format {
+            ValueFormat::Number { max_digits, signed } => {
                 let sign = if signed && max_digits > 1 {
                     self.sign()
                 } else {
@@ -120,12 +121,12 @@ impl Cursor<'_> {
                 };
                 Some(sign.unwrap_or(1) * self.digits(max_digits)?.0)
             }
-            Form::TwoDigitYear {
+            ValueFormat::TwoDigitYear {
                 earliest,
                 any_width,
             } => {
                 let year = if any_width {
-                    // Joda passes over any number of pluses here, and then takes a minus.
+                    // Joda skips any number of plus signs here, and then accepts a minus.
                     let mut sign = self.sign();
                     while sign == Some(1)
                         && let Some(next) = self.sign()
@@ -141,8 +142,8 @@ impl Cursor<'_> {
                 };
                 Some(earliest + (year - earliest).rem_euclid(100))
             }
-            Form::Name(field) => self.name(field),
-            Form::Fraction { max_digits } => {
+            ValueFormat::Name(field) => self.name(field),
+            ValueFormat::Fraction { max_digits } => {
                 let (value, count) = self.digits(max_digits.min(3))?;
                 // Digits below a millisecond are read and dropped.
                 self.digits(max_digits - count);
@@ -196,7 +197,7 @@ impl Cursor<'_> {
             if more(self, b":") {
                 offset += self.two_digits(60)? * SECOND_MS;
                 if more(self, b".,") {
-                    offset += self.value(Form::Fraction { max_digits: 3 })?;
+                    offset += self.value(ValueFormat::Fraction { max_digits: 3 })?;
                 }
             }
         }

@@ -31,14 +31,14 @@ pub(crate) enum Field {
 
 /// A wall-clock time.
 #[derive(Clone, Copy)]
-pub(super) struct Local {
+pub(super) struct LocalTime {
     pub(crate) days: i64,
     pub(crate) date: Date,
     /// Milliseconds since midnight.
     pub(crate) time: i64,
 }
 
-impl Local {
+impl LocalTime {
     #[inline]
     pub(super) fn new(days: i64, time: i64) -> Self {
         Self {
@@ -66,7 +66,7 @@ impl Local {
 }
 
 impl Field {
-    /// Parsed fields apply in this order, and in the pattern's order where it ties.
+    /// The order in which parsed fields are applied. Fields of equal rank keep the pattern's order.
     pub(super) fn rank(self) -> u8 {
         match self {
             Self::YearOfEra | Self::WeekYear => Self::Year as u8,
@@ -96,7 +96,7 @@ impl Field {
     }
 
     #[inline]
-    pub(super) fn get(self, at: &Local) -> i64 {
+    pub(super) fn get(self, at: &LocalTime) -> i64 {
         let year = at.date.year;
         match self {
             Self::Era => i64::from(year > 0),
@@ -121,7 +121,7 @@ impl Field {
         }
     }
 
-    fn range(self, at: &Local) -> (i64, i64) {
+    fn range(self, at: &LocalTime) -> (i64, i64) {
         let year = at.date.year;
         match self {
             Self::Era | Self::HalfDay => (0, 1),
@@ -141,7 +141,7 @@ impl Field {
         }
     }
 
-    /// The length of one step, for the fields whose steps are all alike.
+    /// The length of one unit, for the fields whose units have a fixed length.
     fn unit_ms(self) -> i64 {
         match self {
             Self::Week => 7 * DAY_MS,
@@ -157,7 +157,7 @@ impl Field {
     }
 
     /// Changes this field alone. `None` if the value is out of its range.
-    pub(super) fn set(self, at: Local, value: i64) -> Option<Local> {
+    pub(super) fn set(self, at: LocalTime, value: i64) -> Option<LocalTime> {
         let (min, max) = self.range(&at);
         if !(min..=max).contains(&value) {
             return None;
@@ -173,7 +173,7 @@ impl Field {
             Self::Month => at.with_date(year, value),
             Self::WeekYear => {
                 let weeks = week(at.days).1.min(weeks_in(value)) - 1;
-                Local::new(
+                LocalTime::new(
                     week_year_start(value) + 7 * weeks + weekday(at.days) - 1,
                     at.time,
                 )
@@ -184,13 +184,13 @@ impl Field {
                     _ => value - self.get(&at),
                 };
                 let time = at.time + steps * self.unit_ms();
-                Local::new(at.days + time.div_euclid(DAY_MS), time.rem_euclid(DAY_MS))
+                LocalTime::new(at.days + time.div_euclid(DAY_MS), time.rem_euclid(DAY_MS))
             }
         })
     }
 
     /// Puts every smaller field at its minimum.
-    pub(super) fn floor(self, at: Local) -> Local {
+    pub(super) fn floor(self, at: LocalTime) -> LocalTime {
         let year = at.date.year;
         let days = match self {
             Self::Era => year_start(if year > 0 { 1 } else { MIN_YEAR }),
@@ -200,13 +200,13 @@ impl Field {
             Self::Month => at.days - at.date.day + 1,
             Self::Week => at.days - weekday(at.days) + 1,
             _ => {
-                return Local {
+                return LocalTime {
                     time: at.time - at.time % self.unit_ms(),
                     ..at
                 };
             }
         };
-        Local::new(days, 0)
+        LocalTime::new(days, 0)
     }
 }
 

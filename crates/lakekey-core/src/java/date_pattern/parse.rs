@@ -1,12 +1,12 @@
 //! Parsing text. As in Joda, the text is first matched, and only then are the values checked.
 
-use super::cursor::{Cursor, Form};
-use super::field::Local;
-use super::{Field, Kind, Pattern, Token};
-use crate::java::gregorian::{DAY_MS, Date, HOUR_MS, MINUTE_MS, SECOND_MS};
+use super::cursor::{Cursor, ValueFormat};
+use super::field::{Field, LocalTime};
+use super::pattern::{LetterKind, Pattern, Token};
+use crate::java::gregorian::{DAY_MS, Date, HOUR_MS, MINUTE_MS, SECOND_MS, week};
 use crate::java::zone::Zone;
 
-/// The values of one text live on the stack.
+/// Lets the parsed values live in an array on the stack.
 const MAX_FIELDS: usize = 24;
 /// The fields of the usual patterns, whose values need no arithmetic to combine.
 const PLAIN_FIELDS: [Field; 7] = [
@@ -18,20 +18,21 @@ const PLAIN_FIELDS: [Field; 7] = [
     Field::Second,
     Field::Milli,
 ];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ParseError {
     /// The text does not have the pattern's form. Only then is the next pattern of a list tried.
     NoMatch,
-    /// Such as 30 February.
+    /// A value is out of range, as in 30 February.
     OutOfRange,
-    /// The clocks skipped this time.
+    /// The zone skipped this time when its clocks went forward.
     Gap,
 }
 
 #[derive(Debug, Clone)]
 pub struct Parsed {
     pub instant_ms: i64,
-    /// The text's own offset, else its own zone.
+    /// The offset that the text gives, or else the zone that it names.
     pub(crate) zone: Option<Zone>,
 }
 
@@ -47,15 +48,15 @@ pub struct Parser {
 #[derive(Debug, Clone)]
 enum Step {
     Literal(String),
-    Value { slot: usize, form: Form },
+    Value { slot: usize, format: ValueFormat },
     Offset,
     ZoneId,
     ZoneName,
 }
 
 impl Parser {
-    /// `this_year` places two-digit years.
-    pub fn new(pattern: &Pattern, this_year: i64) -> Result<Self, String> {
+    /// `today`, in days since 1970, decides the century of a two-digit year.
+    pub fn new(pattern: &Pattern, today: i64) -> Result<Self, String> {
         let mut steps = Vec::new();
         let mut fields = Vec::new();
         for (i, token) in pattern.tokens.iter().enumerate() {
@@ -69,40 +70,49 @@ impl Parser {
             let before_number = matches!(
                 pattern.tokens.get(i + 1),
                 Some(Token::Letters {
-                    kind: Kind::Number(_) | Kind::TwoDigitYear(_) | Kind::Fraction,
+                    kind: LetterKind::Number(_)
+                        | LetterKind::TwoDigitYear(_)
+                        | LetterKind::Fraction,
                     ..
                 })
             );
-            let mut value = |field, form| {
+            let mut value = |field, format| {
                 fields.push((field, fields.len()));
                 Step::Value {
                     slot: fields.len() - 1,
-                    form,
+                    format,
                 }
             };
             steps.push(match kind {
-                Kind::Number(field) => value(field, Form::number(field, count, before_number)),
-                Kind::TwoDigitYear(field) => {
+                LetterKind::Number(field) => {
+                    value(field, ValueFormat::number(field, count, before_number))
+                }
+                LetterKind::TwoDigitYear(field) => {
+                    // Around New Year, today's week can belong to the other year.
+                    let this_year = match field {
+                        Field::WeekYear => week(today).0,
+                        _ => Date::from_days(today).year,
+                    };
                     let earliest = this_year - 80;
                     value(
                         field,
-                        Form::TwoDigitYear {
+                        ValueFormat::TwoDigitYear {
                             earliest,
                             any_width: !before_number,
                         },
                     )
                 }
-                Kind::Name(field) => value(field, Form::Name(field)),
-                Kind::Fraction => value(
+                LetterKind::Name(field) => value(field, ValueFormat::Name(field)),
+                LetterKind::Fraction => value(
                     Field::Milli,
-                    Form::Fraction {
+                    ValueFormat::Fraction {
                         max_digits: count.min(18),
                     },
                 ),
-                Kind::Offset => Step::Offset,
-                Kind::ZoneId => Step::ZoneId,
-                Kind::ZoneName if count < 4 => Step::ZoneName,
-                Kind::ZoneName => {
+                LetterKind::Offset => Step::Offset,
+                LetterKind::ZoneId => Step::ZoneId,
+                LetterKind::ZoneName if count < 4 => Step::ZoneName,
+                LetterKind::ZoneName => {
                     return Err("Joda-Time cannot parse long zone names (zzzz)".into());
                 }
             });
@@ -110,24 +120,12 @@ impl Parser {
         if fields.len() > MAX_FIELDS {
             return Err(format!("the pattern has more than {MAX_FIELDS} fields"));
         }
-        let plain_slots: Option<Vec<_>> = (fields.iter())
-            .map(|(field, _)| PLAIN_FIELDS.iter().position(|plain| plain == field))
-            .collect();
-        let plain_slots = plain_slots.filter(|slots| {
-            slots.contains(&0) && (1..slots.len()).all(|i| !slots[..i].contains(&slots[i]))
-        });
-        if let Some(slots) = &plain_slots {
-            for step in &mut steps {
-                if let Step::Value { slot, .. } = step {
-                    *slot = slots[*slot];
-                }
-            }
-        }
+        let plain = assign_plain_slots(&fields, &mut steps);
         fields.sort_by_key(|(field, _)| field.rank());
         Ok(Self {
             steps,
             fields,
-            plain: plain_slots.is_some(),
+            plain,
         })
     }
 
@@ -135,14 +133,15 @@ impl Parser {
     pub fn parse(&self, text: &[u8], zone: &Zone) -> Result<Parsed, ParseError> {
         let mut text = Cursor(text);
         let mut values = [0; MAX_FIELDS];
-        // The month and the day of a plain pattern that lacks them.
+        // In a plain pattern, the month and the day default to 1.
         values[1..3].fill(1);
-        let (mut offset, mut named) = (None, None);
+        let mut offset = None;
+        let mut named = None;
         for step in &self.steps {
             let matched = match step {
                 Step::Literal(literal) => text.literal(literal),
-                Step::Value { slot, form } => {
-                    values[*slot] = text.value(*form).ok_or(ParseError::NoMatch)?;
+                Step::Value { slot, format } => {
+                    values[*slot] = text.value(*format).ok_or(ParseError::NoMatch)?;
                     // Java reads each number into an int, and throws at once if it cannot.
                     i32::try_from(values[*slot]).map_err(|_| ParseError::OutOfRange)?;
                     continue;
@@ -183,12 +182,12 @@ impl Parser {
         let lacks_year = self.fields.first().is_some_and(|(field, _)| {
             (Field::Month.rank()..=Field::Weekday.rank()).contains(&field.rank())
         });
-        let fields = (lacks_year.then_some((Field::Year, 2000)).into_iter()).chain(
+        let fields = lacks_year.then_some((Field::Year, 2000)).into_iter().chain(
             self.fields
                 .iter()
                 .map(|&(field, slot)| (field, values[slot])),
         );
-        let mut at = Local::new(0, 0);
+        let mut at = LocalTime::new(0, 0);
         for (field, value) in fields.clone() {
             at = field.floor(field.set(at, value)?);
         }
@@ -200,6 +199,27 @@ impl Parser {
         }
         Some((at.days, at.time))
     }
+}
+
+/// If the pattern has a year and only [`PLAIN_FIELDS`], each at most once, gives every value its
+/// field's slot in that list and returns true.
+fn assign_plain_slots(fields: &[(Field, usize)], steps: &mut [Step]) -> bool {
+    let mut slots = Vec::new();
+    for (field, _) in fields {
+        match PLAIN_FIELDS.iter().position(|plain| plain == field) {
+            Some(slot) if !slots.contains(&slot) => slots.push(slot),
+            _ => return false,
+        }
+    }
+    if !fields.iter().any(|(field, _)| *field == Field::Year) {
+        return false;
+    }
+    for step in steps {
+        if let Step::Value { slot, .. } = step {
+            *slot = slots[*slot];
+        }
+    }
+    true
 }
 
 fn combine_plain(values: &[i64]) -> Option<(i64, i64)> {

@@ -1,7 +1,7 @@
 //! Printing an instant.
 
-use super::field::Local;
-use super::{Field, Kind, Pattern, Token};
+use super::field::{Field, LocalTime};
+use super::pattern::{LetterKind, Pattern, Token};
 use crate::java::gregorian::DAY_MS;
 use crate::java::number::{push_padded, push_zeros};
 use crate::java::zone::{Zone, push_offset};
@@ -18,7 +18,7 @@ impl Pattern {
         let Some(local_ms) = instant_ms.checked_add(offset) else {
             return self.print(out, instant_ms, &Zone::utc());
         };
-        let at = Local::new(local_ms.div_euclid(DAY_MS), local_ms.rem_euclid(DAY_MS));
+        let at = LocalTime::new(local_ms.div_euclid(DAY_MS), local_ms.rem_euclid(DAY_MS));
         for token in &self.tokens {
             match token {
                 Token::Literal(text) => match text.as_bytes() {
@@ -27,10 +27,11 @@ impl Pattern {
                     _ => out.push_str(text),
                 },
                 &Token::Letters { count, kind, .. } => match kind {
-                    // The fields of nearly every path, kept apart so that this loop stays small.
-                    Kind::Number(Field::Year) => push_padded(out, at.date.year, count),
-                    Kind::Number(Field::Month) => push_padded(out, at.date.month, count),
-                    Kind::Number(Field::Day) => push_padded(out, at.date.day, count),
+                    // Nearly every path uses only these. The rest are out of line to keep this loop
+                    // small.
+                    LetterKind::Number(Field::Year) => push_padded(out, at.date.year, count),
+                    LetterKind::Number(Field::Month) => push_padded(out, at.date.month, count),
+                    LetterKind::Number(Field::Day) => push_padded(out, at.date.day, count),
                     _ => push_letters(out, kind, count, &at, zone, offset),
                 },
             }
@@ -39,11 +40,18 @@ impl Pattern {
 }
 
 #[inline(never)]
-fn push_letters(out: &mut String, kind: Kind, count: usize, at: &Local, zone: &Zone, offset: i64) {
+fn push_letters(
+    out: &mut String,
+    kind: LetterKind,
+    count: usize,
+    at: &LocalTime,
+    zone: &Zone,
+    offset: i64,
+) {
     match kind {
-        Kind::Number(field) => push_padded(out, field.get(at), count),
-        Kind::TwoDigitYear(field) => push_padded(out, field.get(at).abs() % 100, 2),
-        Kind::Name(field) => {
+        LetterKind::Number(field) => push_padded(out, field.get(at), count),
+        LetterKind::TwoDigitYear(field) => push_padded(out, field.get(at).abs() % 100, 2),
+        LetterKind::Name(field) => {
             let (first, names) = field.names();
             let name = names[(field.get(at) - first) as usize];
             out.push_str(if count < 4 {
@@ -52,16 +60,16 @@ fn push_letters(out: &mut String, kind: Kind, count: usize, at: &Local, zone: &Z
                 name
             });
         }
-        Kind::Fraction => push_fraction(out, Field::Milli.get(at), count),
-        Kind::Offset => push_offset(out, offset, if count == 2 { ":" } else { "" }),
-        Kind::ZoneName if zone.is_nameless() && offset == 0 => {
+        LetterKind::Fraction => push_fraction(out, Field::Milli.get(at), count),
+        LetterKind::Offset => push_offset(out, offset, if count == 2 { ":" } else { "" }),
+        LetterKind::ZoneName if zone.is_nameless() && offset == 0 => {
             out.push_str(if count < 4 {
                 "UTC"
             } else {
                 "Coordinated Universal Time"
             });
         }
-        Kind::ZoneId | Kind::ZoneName => zone.push_id(out),
+        LetterKind::ZoneId | LetterKind::ZoneName => zone.push_id(out),
     }
 }
 

@@ -2,8 +2,11 @@ use super::*;
 use crate::java::gregorian::DAY_MS;
 use crate::java::zone::Zone;
 
+/// 1 March 2026.
+const TODAY: i64 = 20_513;
+
 fn parse(pattern: &str, text: &str, zone: &Zone) -> Result<i64, ParseError> {
-    let parser = Parser::new(&Pattern::compile(pattern).unwrap(), 2026).unwrap();
+    let parser = Parser::new(&Pattern::compile(pattern).unwrap(), TODAY).unwrap();
     parser
         .parse(text.as_bytes(), zone)
         .map(|parsed| parsed.instant_ms)
@@ -22,6 +25,26 @@ fn two_digit_years_lie_between_eighty_years_ago_and_nineteen_ahead() {
         print(&Pattern::compile("yyyy").unwrap(), ms, &Zone::utc())
     };
     assert_eq!((year("45"), year("46")), ("2045".into(), "1946".into()));
+}
+
+#[test]
+fn the_century_of_a_two_digit_week_year_follows_todays_week_year() {
+    // 1 January 2027 lies in the last week of 2026, and 30 December 2024 in the first of 2025.
+    for (today, text, expected) in [
+        (20_819, "46", ["2046", "1946"]),
+        (20_087, "44", ["1944", "2044"]),
+    ] {
+        let years = [("yy", "yyyy"), ("xx", "xxxx")].map(|(short, long)| {
+            let parser = Parser::new(&Pattern::compile(short).unwrap(), today).unwrap();
+            let parsed = parser.parse(text.as_bytes(), &Zone::utc()).unwrap();
+            print(
+                &Pattern::compile(long).unwrap(),
+                parsed.instant_ms,
+                &Zone::utc(),
+            )
+        });
+        assert_eq!(years, expected);
+    }
 }
 
 #[test]
@@ -61,7 +84,8 @@ fn a_complete_pattern_reads_back_what_it_prints() {
     ];
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..5000 {
-        let (date, time) = (random.choice(dates).unwrap(), random.choice(times).unwrap());
+        let date = random.choice(dates).unwrap();
+        let time = random.choice(times).unwrap();
         let source = format!("{date} {time} {}", random.choice(["Z", "ZZ"]).unwrap());
         let zone = Zone::from_java_id(random.choice(zones).unwrap()).unwrap();
         let ms = random.i64(0..20_000_000 * DAY_MS) >> random.u32(..20);
@@ -94,7 +118,7 @@ fn any_pattern_prints_as_its_canonical_form_does_and_parses_without_panic() {
         let text = print(&pattern, ms, &zone);
         let canonical = Pattern::compile(&pattern.canonical()).unwrap();
         assert_eq!(print(&canonical, ms, &zone), text, "{source}");
-        if let Ok(parser) = Parser::new(&pattern, 2026) {
+        if let Ok(parser) = Parser::new(&pattern, TODAY) {
             read_back += usize::from(parser.parse(text.as_bytes(), &zone).is_ok());
         }
     }

@@ -83,7 +83,9 @@ impl History {
                     + days;
                 let day = earliest + (on - weekday(earliest)).rem_euclid(7);
                 let start = day * DAY_MS + seconds * SECOND_MS;
-                periods.extend((start > at).then_some((start, offset)));
+                if start > at {
+                    periods.push((start, offset));
+                }
             }
         }
         Some(Self { id, periods })
@@ -115,7 +117,7 @@ impl History {
     }
 }
 
-/// In the far future, the last rules repeat with the calendar.
+/// Maps a time in the far future into the table, since the last rules repeat every 400 years.
 pub(super) fn within_table(ms: i64) -> i64 {
     if ms < CYCLE_START_MS {
         ms

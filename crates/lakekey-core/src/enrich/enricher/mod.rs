@@ -1,0 +1,20 @@
+//! The [`Enricher`], which takes a record through the three steps and caches what it compiles for
+//! each schema. Start with `process.rs`, and then `row.rs`.
+
+mod columns;
+mod early_verdict;
+mod encrypted;
+mod findings;
+mod prepared;
+mod process;
+mod recent_deletes;
+mod review;
+mod row;
+mod state;
+mod tombstone;
+mod topic_numbers;
+
+pub use columns::SchemaChanges;
+pub use findings::{FindingKind, SchemaFinding};
+pub use recent_deletes::key_hash;
+pub use state::Enricher;

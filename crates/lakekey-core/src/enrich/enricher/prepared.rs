@@ -1,0 +1,175 @@
+//! Everything that is compiled once for each writer schema.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::encrypted;
+use crate::avro::{Resolution, ResolutionScratch, Schema};
+use crate::enrich::decide::decider::Decider;
+use crate::enrich::decide::storable::{Storable, StoredRecord};
+use crate::enrich::evolution::RowColumns;
+use crate::enrich::message::SchemaPlace;
+use crate::enrich::read::avro::AvroReader;
+use crate::enrich::read::debezium;
+use crate::enrich::read::form::Form;
+use crate::enrich::read::projection::Projection;
+use crate::enrich::rejection::{Reason, Rejection};
+use crate::enrich::rules::Rules;
+use crate::enrich::settings::Unwrap;
+use crate::enrich::verdict::KeyedBody;
+use crate::enrich::write::keyed_row::{CutterBuffers, RowCutter};
+use crate::hudi::DeclaredField;
+use crate::value::Value;
+
+pub(crate) struct Prepared {
+    writer: Arc<Schema>,
+    /// Reads what [`Self::resolve`] gives.
+    pub reader: AvroReader,
+    pub decider: Decider,
+    pub resolution: Option<Resolution>,
+    /// Set if the output holds keyed rows.
+    pub cutter: Option<Result<RowCutter, String>>,
+    /// Set if a field of the key or the path is ciphertext.
+    pub encrypted: Option<String>,
+    /// Set if Hudi's writers would give different keys, so that the user must name one.
+    pub question: Option<String>,
+    pub storable: Storable,
+    /// When to check again that the reader schema is still the newest.
+    pub recheck_at_ms: i64,
+    /// Whether the schema has been compared with the table's columns, which happens at its first
+    /// delivered row.
+    pub is_admitted: Cell<bool>,
+    /// Whether that first row carried its schema id in a header.
+    pub is_id_in_header: Cell<bool>,
+}
+
+impl Prepared {
+    /// For values that were written with `writer`, and are read with `reader` if there is one.
+    pub(crate) fn for_values(
+        rules: &Rules,
+        writer: &Arc<Schema>,
+        reader: Option<&Arc<Schema>>,
+    ) -> Self {
+        let settings = rules.settings();
+        let has_rows = settings.unwrap != Unwrap::Debezium || !debezium::is_heartbeat(writer);
+        let reader = reader.filter(|_| has_rows);
+        let schema = reader.unwrap_or(writer);
+        let plain = Self::new(rules, writer, schema, settings.unwrap);
+        Self {
+            question: question(rules, &plain.reader),
+            storable: Storable::new(
+                rules,
+                writer,
+                schema,
+                plain.reader.form,
+                plain.decider.unconfigured_marker(rules.table()),
+            ),
+            resolution: reader.map(|reader| Resolution::new(writer, reader)),
+            cutter: settings
+                .keyed_form()
+                .filter(|_| has_rows)
+                .map(|form| RowCutter::new(&form, writer)),
+            recheck_at_ms: if reader.is_some() { i64::MIN } else { i64::MAX },
+            ..plain
+        }
+    }
+
+    pub(crate) fn for_kafka_keys(rules: &Rules, writer: &Arc<Schema>) -> Self {
+        Self::new(rules, writer, writer, Unwrap::None)
+    }
+
+    /// The parts that values and Kafka keys both need.
+    fn new(rules: &Rules, writer: &Arc<Schema>, schema: &Arc<Schema>, unwrap: Unwrap) -> Self {
+        let table = rules.table();
+        let form = Form::of(schema, unwrap);
+        let mut projection = Projection::of(table);
+        let mut decider = Decider::new(rules, schema, form, &mut projection);
+        let reader = AvroReader::new(table, schema, form, projection);
+        decider.watch_dates(table, |slot| reader.declared(slot));
+        Self {
+            writer: writer.clone(),
+            encrypted: encrypted::objection(rules, writer, &reader),
+            reader,
+            decider,
+            resolution: None,
+            cutter: None,
+            question: None,
+            storable: Storable::default(),
+            recheck_at_ms: i64::MAX,
+            is_admitted: Cell::default(),
+            is_id_in_header: Cell::default(),
+        }
+    }
+
+    /// Converts a datum to the reader schema, if there is one.
+    #[inline]
+    pub(crate) fn resolve<'a>(
+        &self,
+        datum: &'a [u8],
+        buffers: &'a mut ResolutionScratch,
+    ) -> Result<&'a [u8], Rejection> {
+        match &self.resolution {
+            None => Ok(datum),
+            Some(resolution) => resolution
+                .apply(datum, buffers)
+                .map_err(|error| Rejection::new(Reason::DecodeError, error)),
+        }
+    }
+
+    /// The part of a keyed row that is copied from the input. `None` if the output holds the
+    /// original values.
+    #[inline]
+    pub(crate) fn keyed_body<'a>(
+        &self,
+        record: &StoredRecord<'a>,
+        input_schema: Option<SchemaPlace>,
+        buffers: &'a mut CutterBuffers,
+    ) -> Result<Option<KeyedBody<'a>>, Rejection> {
+        let cutter = match &self.cutter {
+            None => return Ok(None),
+            Some(Err(why)) => return Err(Rejection::new(Reason::BadSchema, why)),
+            Some(Ok(cutter)) => cutter,
+        };
+        let Some(body) = cutter.cut(record.written, record.is_before, record.is_delete, buffers)
+        else {
+            let why = "only the reader schema finds a row in the event, so it gives no keyed row";
+            return Err(Rejection::new(Reason::BadSchema, why));
+        };
+        Ok(Some(KeyedBody {
+            input_schema,
+            ..body
+        }))
+    }
+
+    /// The body of a keyed row that is a delete, and holds only the `given` columns.
+    pub(crate) fn blank_delete<'a, 'v>(
+        &self,
+        given: impl Fn(&str) -> Option<Value<'v>>,
+        buffers: &'a mut CutterBuffers,
+    ) -> Result<KeyedBody<'a>, Rejection> {
+        let body = match &self.cutter {
+            Some(Ok(cutter)) => cutter.blank_delete(&self.writer, given, buffers),
+            _ => None,
+        };
+        let why = "the newest schema of the topic's values gives no keyed row for its delete";
+        body.ok_or_else(|| Rejection::new(Reason::Tombstone, why))
+    }
+
+    /// The columns of the writer schema. A reader schema does not change what the output holds.
+    pub(crate) fn row_columns(&self, rules: &Rules) -> Option<RowColumns> {
+        RowColumns::new(rules, &self.writer, &self.reader.form.row())
+    }
+}
+
+/// What to ask the user, if the keys of this schema depend on a writer that is not named.
+fn question(rules: &Rules, reader: &AvroReader) -> Option<String> {
+    let other_writers = rules
+        .other_writers
+        .as_ref()
+        .filter(|_| reader.form != Form::Heartbeat)?;
+    let declared = (0..rules.table().fields().len()).map(|slot| DeclaredField {
+        column: reader.column_type(slot),
+        types: reader.declared(slot),
+    });
+    other_writers.question(rules.table(), &declared.collect::<Vec<_>>())
+}

@@ -1,0 +1,4 @@
+//! The third step: the bytes, the headers and the partition of each write.
+
+pub(super) mod encoder;
+pub(super) mod keyed_row;

@@ -1,0 +1,44 @@
+//! The arguments that several commands share.
+
+use std::path::PathBuf;
+
+use lakekey_core::hudi::Extensions;
+
+use crate::config::{ConfigFile, TableSource};
+use crate::error::Error;
+
+/// The `-c FILE` that most commands take.
+#[derive(clap::Args)]
+pub(crate) struct ConfigArg {
+    /// The configuration file
+    #[arg(short, long, value_name = "FILE", env = "LAKEKEY_CONFIG")]
+    config: PathBuf,
+}
+
+impl ConfigArg {
+    pub(crate) fn load(&self, extensions: &Extensions) -> Result<ConfigFile, Error> {
+        ConfigFile::load(&self.config, extensions)
+    }
+
+    /// Loads the file without reading the table, so that the command works while its store is down.
+    pub(crate) fn outline(
+        &self,
+        extensions: &Extensions,
+    ) -> Result<ConfigFile<TableSource>, Error> {
+        ConfigFile::outline(&self.config, extensions)
+    }
+}
+
+/// The `-c` of the commands that take several pipelines.
+#[derive(clap::Args)]
+pub(crate) struct ConfigsArg {
+    /// A pipeline's configuration file, or a folder of them; may be repeated
+    #[arg(
+        short,
+        long,
+        value_name = "PATH",
+        env = "LAKEKEY_CONFIG",
+        required = true
+    )]
+    pub config: Vec<PathBuf>,
+}

@@ -1,0 +1,97 @@
+//! Builds the enricher's settings, which come from several of the file's tables.
+
+use std::path::Path;
+use std::time::Duration;
+
+use lakekey_core::avro::files::{self, FileError};
+use lakekey_core::enrich::{self, Policy, ReaderSchema};
+use lakekey_core::framing::{Apicurio, Framing};
+use lakekey_core::hudi::KeyedFields;
+
+use super::file;
+use super::resolver::Resolver;
+use super::values::{FieldName, OutputValue, RegistryKind};
+
+impl Resolver<'_> {
+    /// Leaves the reader schema at its default, since reading that takes a file.
+    pub(super) fn enrich(&mut self) -> enrich::EnrichSettings {
+        let input = &self.file.input;
+        let output = &self.file.output;
+        let timestamps = &self.file.timestamps;
+        let default = enrich::EnrichSettings::default();
+        let millis = |span: Duration| span.as_millis().try_into().unwrap_or(i64::MAX);
+        enrich::EnrichSettings {
+            framing: self.framing(),
+            unwrap: input.unwrap,
+            reader_schema: default.reader_schema,
+            tombstones: self.get(&input.tombstones).unwrap_or_default(),
+            truncates: self.get(&input.truncates).unwrap_or_default(),
+            time_fields: timestamps.fields.clone(),
+            earliest_ms: timestamps
+                .earliest
+                .as_ref()
+                .map_or(default.earliest_ms, |ms| ms.0),
+            max_ahead_ms: timestamps
+                .max_ahead
+                .as_ref()
+                .map_or(default.max_ahead_ms, |span| millis(span.0)),
+            policy: Policy {
+                on_bad: timestamps.on_bad,
+                unsafe_paths: self.get(&output.unsafe_paths).unwrap_or_default(),
+                null_partition: self.get(&output.null_partition).unwrap_or_default(),
+                null_in_array: self.get(&output.null_in_array).unwrap_or_default(),
+                unstorable: self.get(&output.unstorable).unwrap_or_default(),
+            },
+            routing: output.routing.routing(),
+            spread: output.spread.map_or(default.spread, |count| count.0),
+            template: self.get(&output.topic).and_then(|topic| topic.template),
+            key: self.get(&output.key).unwrap_or_default(),
+            keyed: (output.value == OutputValue::KeyedRow).then(|| keyed_fields(output)),
+            timestamp: self.get(&output.timestamp).unwrap_or_default(),
+            record_key_header: self
+                .get(&output.record_key_header)
+                .map_or(default.record_key_header, |name| name.0),
+            partition_path_header: self
+                .get(&output.partition_path_header)
+                .map_or(default.partition_path_header, |name| name.0),
+        }
+    }
+
+    pub(super) fn framing(&mut self) -> Framing {
+        let table = &self.file.registry;
+        match self.get(&table.kind).unwrap_or_default() {
+            RegistryKind::Confluent => Framing::Confluent,
+            RegistryKind::Apicurio => Framing::Apicurio(Apicurio {
+                use_id: self.get(&table.use_id).unwrap_or_default(),
+                id_bytes: self.get(&table.id_bytes).unwrap_or_default(),
+            }),
+            RegistryKind::Glue => Framing::Glue,
+        }
+    }
+}
+
+/// `[input] reader_schema`, with the file that it names read in.
+pub(super) fn reader_schema(input: &file::Input, folder: &Path) -> Result<ReaderSchema, String> {
+    let path = match input.reader_schema.as_deref() {
+        None | Some("" | "writer") => return Ok(ReaderSchema::Writer),
+        Some("latest") => return Ok(ReaderSchema::Latest),
+        Some(path) => folder.join(path),
+    };
+    let file = std::fs::File::open(&path).map_err(FileError::from);
+    file.and_then(files::read_schema).map(ReaderSchema::Fixed).map_err(|error| {
+        format!(
+            "`reader_schema` in [input] must be writer, latest or the path of an .avsc file: {}: {error}",
+            path.display()
+        )
+    })
+}
+
+fn keyed_fields(output: &file::Output) -> KeyedFields {
+    let name = |given: &Option<FieldName>, default| given.clone().map_or(default, |name| name.0);
+    let default = KeyedFields::default();
+    KeyedFields {
+        key: name(&output.key_field, default.key),
+        path: name(&output.path_field, default.path),
+        offset: name(&output.offset_field, default.offset),
+    }
+}

@@ -1,0 +1,20 @@
+//! Starts a pipeline in its process, watches it, and ends it.
+
+mod announce;
+pub(super) mod assemble;
+mod connect;
+mod handle;
+mod identity;
+mod monitor;
+mod pipeline;
+mod preflight;
+mod shared_clients;
+mod startup;
+mod supervisor;
+mod waiting_letters;
+pub(super) mod worker_context;
+
+pub(crate) use handle::PipelineHandle;
+pub(crate) use pipeline::Pipeline;
+pub(crate) use shared_clients::SharedClients;
+pub(crate) use supervisor::run;

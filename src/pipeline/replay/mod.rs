@@ -1,0 +1,6 @@
+//! What a replay of dead letters needs besides a worker.
+
+pub(super) mod pause;
+pub(super) mod search;
+pub(super) mod superseded;
+pub(super) mod unreplayed;

@@ -1,0 +1,11 @@
+//! The model's data. `world` holds all of it.
+
+pub mod faults;
+pub mod group;
+pub mod input;
+pub mod oracle;
+pub mod output;
+pub mod replay;
+pub mod session;
+pub mod transactions;
+pub mod world;

@@ -1,0 +1,1 @@
+"""Checks that the Rust source's imports point one way."""

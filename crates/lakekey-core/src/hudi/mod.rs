@@ -4,7 +4,7 @@
 
 mod keygen;
 mod options;
-mod storage;
+pub mod storage;
 mod table;
 mod writer;
 

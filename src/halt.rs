@@ -30,4 +30,15 @@ pub(crate) enum HaltCause {
     Truncate,
     /// A new schema would change the stored columns. Holds the column history that accepts it.
     SchemaChange(ColumnHistory),
+    /// Keys may have changed their input partition, and their state has not followed them.
+    Repartitioned,
+    /// The state topic lacks changes, and the input no longer has them.
+    LostState,
+}
+
+impl HaltCause {
+    /// Whether the next run might not meet the cause again, and so must stop at its start.
+    pub(crate) fn is_lasting(&self) -> bool {
+        matches!(self, Self::Breaker | Self::Repartitioned)
+    }
 }

@@ -15,6 +15,7 @@ mod prefetch;
 mod registry;
 mod runtime;
 mod scan;
+mod state;
 mod telemetry;
 mod time;
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use lakekey_core::enrich::{Enricher, Message, Rules, Verdict};
+use lakekey_core::enrich::{Enricher, KeyStates, Message, Rules, Verdict};
 use lakekey_core::text::grouped;
 
 use crate::error::Error;
@@ -111,6 +111,23 @@ impl VerdictReader<'_> {
     ) -> Result<T, KafkaError> {
         await_verdict(self.registry, REGISTRY_WAIT, enricher, message, take)
             .map_err(KafkaError::Transient)
+    }
+
+    /// Like [`Self::verdict`], with the state of the message's input partition.
+    pub(crate) fn tracked_verdict<T>(
+        &self,
+        enricher: &mut Enricher,
+        states: &mut dyn KeyStates,
+        message: &Message<'_>,
+        mut take: impl FnMut(&Verdict<'_>) -> T,
+    ) -> Result<T, KafkaError> {
+        let verdict = await_ready(self.registry, REGISTRY_WAIT, || {
+            match enricher.process_with(Some(states), message, self.registry, time::now_ms()) {
+                Verdict::Pending => Poll::Pending,
+                verdict => Poll::Ready(take(&verdict)),
+            }
+        });
+        verdict.map_err(KafkaError::Transient)
     }
 
     /// Visits each record, well after `prefetch` has seen it.

@@ -12,7 +12,7 @@ use super::expand::Node;
 use super::table::TableConfig;
 
 /// The keys that can make a record good or bad, or that limit the bad ones, by their table.
-const KEYS: [(&str, &str); 6] = [
+const KEYS: [(&str, &str); 7] = [
     ("input", "unwrap reader_schema tombstones truncates"),
     ("registry", "kind url use_id id_bytes"),
     ("hudi", "version writer jvm_timezone surrogate_key ordering"),
@@ -23,6 +23,7 @@ const KEYS: [(&str, &str); 6] = [
          partition_path_header timestamp unsafe_paths null_partition null_in_array unstorable \
          max_topics missing_topic",
     ),
+    ("tracking", "enabled topic"),
     ("dead_letter", "topic max_share window max_consecutive"),
 ];
 

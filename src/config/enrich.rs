@@ -4,13 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use lakekey_core::avro::files::{self, FileError};
-use lakekey_core::enrich::{self, Policy, ReaderSchema};
+use lakekey_core::enrich::{self, Policy, ReaderSchema, Tracking};
 use lakekey_core::framing::{Apicurio, Framing};
 use lakekey_core::hudi::KeyedFields;
 
 use super::file;
 use super::resolver::Resolver;
-use super::values::{FieldName, OutputValue, RegistryKind};
+use super::values::{AutoSwitch, FieldName, OutputValue, RegistryKind};
 
 impl Resolver<'_> {
     /// Leaves the reader schema at its default, since reading that takes a file.
@@ -41,6 +41,11 @@ impl Resolver<'_> {
                 null_partition: self.get(&output.null_partition).unwrap_or_default(),
                 null_in_array: self.get(&output.null_in_array).unwrap_or_default(),
                 unstorable: self.get(&output.unstorable).unwrap_or_default(),
+            },
+            tracking: match self.get(&self.file.tracking.enabled).unwrap_or_default() {
+                AutoSwitch::Auto => Tracking::Auto,
+                AutoSwitch::On => Tracking::On,
+                AutoSwitch::Off => Tracking::Off,
             },
             routing: output.routing.routing(),
             spread: output.spread.map_or(default.spread, |count| count.0),

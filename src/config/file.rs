@@ -16,8 +16,9 @@ use serde::Deserialize;
 
 use super::de::Deferred;
 use super::values::{
-    Address, Count, FieldName, Guarantee, HeaderName, InstantMs, MissingTopic, OnLostOffsets,
-    OutputValue, RegistryKind, RoutingChoice, Share, Span, Switch, TopicName, TopicOrTemplate,
+    Address, AutoSwitch, Count, FieldName, Guarantee, HeaderName, InstantMs, MissingTopic,
+    OnLostOffsets, OutputValue, RegistryKind, RoutingChoice, Share, Span, Switch, TopicName,
+    TopicOrTemplate,
 };
 
 /// librdkafka's properties.
@@ -44,6 +45,7 @@ pub(super) struct File {
     pub hudi: Hudi,
     pub timestamps: Timestamps,
     pub output: Output,
+    pub tracking: Tracking,
     pub dead_letter: Option<DeadLetter>,
     pub contract: Contract,
     pub http: Http,
@@ -238,6 +240,25 @@ pub(super) struct Output {
     /// A table of properties that override `[kafka]` for the output, the dead letters and the
     /// contract. Under at-least-once they may name another cluster.
     pub kafka: Properties,
+}
+
+/// What is remembered of each key, to delete a moved row from its old path and to complete a delete
+/// that holds only its key.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Tracking {
+    /// `auto` tracks a change feed whose Kafka keys have the record key's fields, and `true` any
+    /// stream. Neither keeps state that the table does not need. Default: `auto`.
+    pub enabled: Deferred<AutoSwitch>,
+    /// The compacted topic that holds the state, on the output's cluster. It is created when it is
+    /// first needed. Default: the output's name with `.state`, and `_` for a template's path.
+    pub topic: Deferred<TopicName>,
+    /// The folder for the local copy of the state. Instances may share it. Default:
+    /// `$XDG_STATE_HOME/lakekey`, or `~/.local/state/lakekey`.
+    pub dir: Deferred<String>,
+    /// How long a deleted key is remembered, so that a late event cannot bring its row back.
+    /// Default: `7d`.
+    pub forget_deleted_after: Deferred<Span>,
 }
 
 /// Without this table, the first bad record stops the run.

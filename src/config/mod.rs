@@ -18,6 +18,7 @@ mod start;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tracking;
 mod validate;
 mod values;
 mod views;

@@ -8,6 +8,7 @@ use lakekey_core::framing::Framing;
 use super::de::Deferred;
 use super::resolver::Resolver;
 use super::start::Start;
+use super::tracking::TrackingConfig;
 use super::values::{Guarantee, MissingTopic, OnLostOffsets, Switch};
 use crate::{kafka, registry};
 
@@ -190,10 +191,12 @@ pub(super) fn reserved_topics<'a>(
     inputs: &'a [String],
     dead_letter: Option<&'a DeadLetterConfig>,
     contract: Option<&'a str>,
+    tracking: &'a TrackingConfig,
 ) -> impl Iterator<Item = (&'a str, &'static str)> {
     inputs
         .iter()
         .map(|topic| (topic.as_str(), "an input topic"))
         .chain(dead_letter.map(|config| (config.topic.as_str(), "the dead-letter topic")))
         .chain(contract.map(|topic| (topic, "the contract topic")))
+        .chain([(tracking.topic.as_str(), "the state topic")])
 }

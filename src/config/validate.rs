@@ -120,7 +120,9 @@ fn check_topics_differ(file: &File, resolver: &mut Resolver<'_>) -> Result<(), S
     if let Some(topic) = &output {
         roles.insert(topic.text.as_str(), "the output topic");
     }
-    for (topic, role) in reserved_topics(&inputs, dead_letter.as_ref(), contract.as_deref()) {
+    let tracking = resolver.tracking();
+    let contract = contract.as_deref();
+    for (topic, role) in reserved_topics(&inputs, dead_letter.as_ref(), contract, &tracking) {
         if let Some(other) = roles.insert(topic, role) {
             return Err(format!(
                 "\"{topic}\" is both {other} and {role}; give each its own topic"

@@ -77,6 +77,17 @@ pub(super) enum Switch {
     Off,
 }
 
+#[derive(Clone, Copy, Default, Deserialize)]
+pub(super) enum AutoSwitch {
+    #[default]
+    #[serde(rename = "auto")]
+    Auto,
+    #[serde(rename = "true")]
+    On,
+    #[serde(rename = "false")]
+    Off,
+}
+
 #[derive(Clone, Copy, PartialEq, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum OutputValue {

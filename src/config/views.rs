@@ -8,6 +8,7 @@ use super::load::ConfigFile;
 use super::resolver::Resolver;
 use super::sections::{DeadLetterConfig, InputConfig, OutputConfig, reserved_topics};
 use super::table::TableConfig;
+use super::tracking::TrackingConfig;
 use super::values::Guarantee;
 use crate::error::Error;
 use crate::{kafka, registry};
@@ -23,6 +24,7 @@ pub(crate) struct PipelineConfig<T = TableConfig> {
     pub table: T,
     pub input: InputConfig,
     pub output: OutputConfig,
+    pub tracking: TrackingConfig,
     pub dead_letter: Option<DeadLetterConfig>,
     /// `None` when the contract is switched off.
     pub contract_topic: Option<String>,
@@ -48,6 +50,7 @@ impl<T> PipelineConfig<T> {
             table,
             input: self.input,
             output: self.output,
+            tracking: self.tracking,
             dead_letter: self.dead_letter,
             contract_topic: self.contract_topic,
             listen: self.listen,
@@ -59,7 +62,7 @@ impl<T> PipelineConfig<T> {
     pub(crate) fn reserved_topics(&self) -> impl Iterator<Item = (&str, &'static str)> {
         let dead_letter = self.dead_letter.as_ref();
         let contract = self.contract_topic.as_deref();
-        reserved_topics(&self.input.topics, dead_letter, contract)
+        reserved_topics(&self.input.topics, dead_letter, contract, &self.tracking)
     }
 }
 
@@ -76,6 +79,7 @@ pub(crate) struct TopicsConfig {
     pub kafka: kafka::KafkaSettings,
     pub inputs: Vec<String>,
     pub output: OutputConfig,
+    pub tracking: TrackingConfig,
     pub dead_letter: Option<DeadLetterConfig>,
     pub contract_topic: Option<String>,
 }
@@ -85,7 +89,7 @@ impl TopicsConfig {
     pub(crate) fn reserved_topics(&self) -> impl Iterator<Item = (&str, &'static str)> {
         let dead_letter = self.dead_letter.as_ref();
         let contract = self.contract_topic.as_deref();
-        reserved_topics(&self.inputs, dead_letter, contract)
+        reserved_topics(&self.inputs, dead_letter, contract, &self.tracking)
     }
 }
 
@@ -123,6 +127,7 @@ impl<T: Clone> ConfigFile<T> {
         let registry = resolver.registry();
         let output = resolver.output();
         let dead_letter = resolver.dead_letter();
+        let tracking = resolver.tracking();
         // `self.table` has defaults in place of unset variables, so report those variables here.
         resolver.enrich();
         let contract_topic = resolver.contract_topic();
@@ -139,6 +144,7 @@ impl<T: Clone> ConfigFile<T> {
             table: self.table.clone(),
             input,
             output,
+            tracking,
             dead_letter,
             contract_topic,
             listen,
@@ -186,6 +192,7 @@ impl<T: Clone> ConfigFile<T> {
         let output = resolver.output();
         let dead_letter = resolver.dead_letter();
         let contract_topic = resolver.contract_topic();
+        let tracking = resolver.tracking();
         // The contract depends on these settings, so their variables must be set.
         resolver.enrich();
         let (inputs, output) = resolver.finish(inputs.zip(output))?;
@@ -193,6 +200,7 @@ impl<T: Clone> ConfigFile<T> {
             kafka: self.validated(kafka)?,
             inputs,
             output,
+            tracking,
             dead_letter,
             contract_topic,
         })
@@ -224,6 +232,7 @@ impl<T: Clone> ConfigFile<T> {
             reserved: dead_letter
                 .into_iter()
                 .chain(resolver.contract_topic())
+                .chain([resolver.tracking().topic])
                 .collect(),
             brokers: Some(brokers).filter(|brokers| !brokers.is_empty()),
             is_template: topic.as_ref().is_some_and(|topic| topic.template.is_some()),

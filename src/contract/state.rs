@@ -177,6 +177,19 @@ impl StoredState for OffsetSources {
     const FIRST_WRITER_WINS: bool = true;
 }
 
+/// Which of the state topic's records are those of one input. Keyed by state topic and input topic.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Generations {
+    /// `resume` raises it, so that every partition's state begins again.
+    pub current: u32,
+    /// What this generation and the later ones knew seeds the current one.
+    pub oldest: u32,
+}
+
+impl StoredState for Generations {
+    const KIND: &str = "generations";
+}
+
 /// A replay's request that a pipeline pause. Keyed by group and output.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Pause {
@@ -220,5 +233,7 @@ mod tests {
         assert_eq!(sources.inputs["orders"].partitions, 2);
         let pause: Pause = log.state(&["team/a", "out"]).unwrap().unwrap();
         assert_eq!(pause.id, 9);
+        let generations: Generations = log.state(&["out.state", "orders"]).unwrap().unwrap();
+        assert_eq!((generations.current, generations.oldest), (2, 1));
     }
 }

@@ -105,6 +105,7 @@ impl<'a> ContractStore<'a> {
             name: self.topic,
             partitions: Some(1),
             is_compacted: true,
+            segment_bytes: None,
         };
         match self
             .admin

@@ -36,7 +36,7 @@ fn a_header_name_that_is_not_utf8_is_passed_on() {
                 producer.poll(REQUEST_TIMEOUT, |_, outcome| report = Some(outcome));
             }
         }
-        assert_eq!(report, Some(Ok(())));
+        assert_eq!(report, Some(Ok(0)));
     };
     let read = |partition, visit: &mut dyn FnMut(Record<'_>)| {
         let scan = Scan::of_partitions(&admin, &[Partition::new("relay", partition)], "group");

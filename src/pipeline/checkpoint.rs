@@ -38,6 +38,23 @@ pub(crate) struct Checkpoint {
     /// The id of the replay's pause that the partition's owner has obeyed. No record past the
     /// offset is then in flight.
     pub paused_for: Option<u32>,
+    /// Set once the partition's keys have been tracked.
+    pub state: Option<StateNote>,
+}
+
+/// What the state topic must have, so that it accounts for every record before an offset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StateNote {
+    /// The CRC-32 of the state topic's name.
+    pub topic: u32,
+    pub generation: u32,
+    /// The sequence number of the partition's marker.
+    pub sequence: u64,
+    /// The input topic's partition count.
+    pub partitions: u32,
+    /// Whether a run without tracking has read the partition since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_lapsed: bool,
 }
 
 /// How far a dead-letter partition is replayed. Pipelines that share it each take only their own.
@@ -83,6 +100,8 @@ struct Metadata {
     deleted_key: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     paused_for: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    state: Option<StateNote>,
 }
 
 impl Checkpoint {
@@ -118,6 +137,7 @@ impl Checkpoint {
             offset_base: metadata.offset_base.unwrap_or(0),
             deleted_key: metadata.deleted_key,
             paused_for: metadata.paused_for,
+            state: metadata.state,
         })
     }
 
@@ -145,6 +165,7 @@ impl Checkpoint {
                 offset_base: Some(self.offset_base).filter(|base| *base != 0),
                 deleted_key: self.deleted_key,
                 paused_for: self.paused_for,
+                state: self.state,
             });
             if metadata.len() <= MAX_METADATA_BYTES || kept.is_empty() {
                 let offset = self.offset;
@@ -219,6 +240,13 @@ mod tests {
             offset_base: 1 << 60,
             deleted_key: Some(u64::MAX),
             paused_for: Some(3),
+            state: Some(StateNote {
+                topic: 7,
+                generation: 1,
+                sequence: 2,
+                partitions: 12,
+                has_lapsed: true,
+            }),
             ..sample()
         };
         assert_eq!(Checkpoint::read(&full.write()), Ok(full));

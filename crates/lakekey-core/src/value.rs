@@ -47,6 +47,17 @@ pub enum Logical {
     },
 }
 
+impl Logical {
+    /// The unit of a timestamp.
+    pub(crate) fn ticks_per_ms(self) -> Option<i64> {
+        match self {
+            Self::TimestampMillis | Self::LocalTimestampMillis => Some(1),
+            Self::TimestampMicros | Self::LocalTimestampMicros => Some(1000),
+            Self::None | Self::Date | Self::Decimal { .. } => None,
+        }
+    }
+}
+
 /// How the schema declares a field. Hudi reads a value only from some kinds of union.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use rdkafka::ClientConfig;
 use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::consumer::{BaseConsumer, Consumer as _};
 use rdkafka::error::{KafkaError as ClientError, RDKafkaErrorCode as Code};
@@ -33,9 +34,17 @@ impl Admin {
         side: Side,
         runtime: &Handle,
     ) -> Result<Self, Error> {
-        let config = settings.connection(side);
+        Self::with_config(settings, side, &settings.connection(side), runtime)
+    }
+
+    pub(super) fn with_config(
+        settings: &KafkaSettings,
+        side: Side,
+        config: &ClientConfig,
+        runtime: &Handle,
+    ) -> Result<Self, Error> {
         let client =
-            BaseContext::connect(settings, side, &config, identity).map_err(Error::Usage)?;
+            BaseContext::connect(settings, side, config, identity).map_err(Error::Usage)?;
         Ok(Self {
             client,
             admin: OnceLock::new(),

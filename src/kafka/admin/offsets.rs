@@ -28,6 +28,18 @@ impl Admin {
         self.offsets(partitions, Offset::End, wait)
     }
 
+    /// The end of each partition's log, with the records of open transactions.
+    pub(crate) fn high_watermarks(
+        &self,
+        partitions: &[Partition],
+        wait: Duration,
+    ) -> Result<Offsets, KafkaError> {
+        let mut config = self.settings().connection(self.side());
+        config.set("isolation.level", "read_uncommitted");
+        Self::with_config(self.settings(), self.side(), &config, &self.runtime)?
+            .ends(partitions, wait)
+    }
+
     /// The first offset with a timestamp of at least `ms`, in those partitions that have one.
     pub(crate) fn offsets_at(
         &self,

@@ -29,12 +29,17 @@ pub(crate) struct NewTopic<'a> {
     /// `None` is the cluster's default.
     pub partitions: Option<u32>,
     pub is_compacted: bool,
+    /// `None` is the cluster's default.
+    pub segment_bytes: Option<&'static str>,
 }
 
 impl NewTopic<'_> {
     fn request(&self) -> admin::NewTopic<'_> {
         let partitions = self.partitions.map_or(-1, |count| count as i32);
-        let request = admin::NewTopic::new(self.name, partitions, TopicReplication::Fixed(-1));
+        let mut request = admin::NewTopic::new(self.name, partitions, TopicReplication::Fixed(-1));
+        if let Some(bytes) = self.segment_bytes {
+            request = request.set("segment.bytes", bytes);
+        }
         match self.is_compacted {
             true => request.set("cleanup.policy", "compact"),
             false => request,

@@ -72,7 +72,7 @@ impl Appender {
     pub(crate) fn poll(&mut self, wait: Duration) -> Result<(), KafkaError> {
         let mut failure = None;
         self.producer.poll(wait, |_, report| match report {
-            Ok(()) => {
+            Ok(_) => {
                 self.unacknowledged -= 1;
                 self.last_progress = Instant::now();
             }

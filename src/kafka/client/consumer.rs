@@ -205,7 +205,12 @@ impl Consume for Consumer {
         });
     }
 
+    fn pause(&mut self, partition: &Partition) {
+        self.clients.pause(partition);
+    }
+
     fn seek(&mut self, targets: &Offsets) -> Result<(), KafkaError> {
+        self.clients.resume(targets.keys())?;
         self.clients
             .fetcher
             .discard(|partition| targets.contains_key(partition));

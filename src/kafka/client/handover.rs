@@ -3,6 +3,7 @@
 //! A running client's limits cannot change. At first the member fetches for itself. When the limits
 //! must change, the member pauses its partitions, and a client outside the group fetches them.
 
+use std::collections::BTreeSet;
 use std::mem;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -16,13 +17,15 @@ use super::membership::{self, GroupContext};
 use crate::error::Error;
 use crate::kafka::context::BaseContext;
 use crate::kafka::partition_list::{partition_list, to_list};
-use crate::kafka::types::{KafkaError, Rebalance};
+use crate::kafka::types::{KafkaError, Partition, Rebalance};
 
 /// The one or two clients behind a consumer.
 pub(super) struct ConsumerClients {
     pub fetcher: BatchConsumer,
     /// The group's member, once it is a different client from `fetcher`.
     paused_member: Option<BatchConsumer>,
+    /// The partitions that the worker has paused.
+    paused: BTreeSet<Partition>,
     /// Threads that close earlier clients, since closing can wait for a broker.
     closing: Vec<JoinHandle<()>>,
 }
@@ -32,6 +35,7 @@ impl ConsumerClients {
         Self {
             fetcher: member,
             paused_member: None,
+            paused: BTreeSet::new(),
             closing: Vec::new(),
         }
     }
@@ -54,6 +58,7 @@ impl ConsumerClients {
         successor
             .client()
             .incremental_assign(&starts)
+            .and_then(|()| successor.client().pause(&partition_list(&self.paused)))
             .and_then(|()| self.fetcher.client().pause(&partition_list(next.keys())))
             .map_err(|error| self.context().explain("change the size of fetches", &error))?;
         successor.progress = mem::take(&mut self.fetcher.progress);
@@ -62,6 +67,27 @@ impl ConsumerClients {
         match self.paused_member {
             None => self.paused_member = Some(previous),
             Some(_) => self.close(previous),
+        }
+        Ok(())
+    }
+
+    pub(super) fn pause(&mut self, partition: &Partition) {
+        // A failure only wastes fetches, since the worker ignores the partition's records.
+        let _ = self.fetcher.client().pause(&partition_list([partition]));
+        self.paused.insert(partition.clone());
+    }
+
+    /// Resumes those of `partitions` that are paused.
+    pub(super) fn resume<'a>(
+        &mut self,
+        partitions: impl IntoIterator<Item = &'a Partition>,
+    ) -> Result<(), KafkaError> {
+        for partition in partitions {
+            if self.paused.contains(partition) {
+                let resumed = self.fetcher.client().resume(&partition_list([partition]));
+                resumed.map_err(|error| self.context().explain("resume the input", &error))?;
+                self.paused.remove(partition);
+            }
         }
         Ok(())
     }
@@ -98,6 +124,8 @@ impl ConsumerClients {
                 }
             }
             Rebalance::Revoke(gone) => {
+                // librdkafka would keep the pause for the partition's next assignment.
+                self.resume(gone)?;
                 self.fetcher.discard(|partition| gone.contains(partition));
                 let next = &mut self.fetcher.progress.next;
                 next.retain(|partition, _| !gone.contains(partition));

@@ -55,9 +55,9 @@ impl Producer {
     }
 
     #[inline]
-    fn take_events(&self, wait: Duration, mut take: impl FnMut(usize, Result<(), Undelivered>)) {
+    fn take_events(&self, wait: Duration, mut take: impl FnMut(usize, Result<i64, Undelivered>)) {
         self.inner.poll(wait, |event| match event {
-            ProducerEvent::Delivered { token } => take(token, Ok(())),
+            ProducerEvent::Delivered { token, offset } => take(token, Ok(offset)),
             ProducerEvent::Failed { token, report } => {
                 take(token, Err(undelivered(self.context(), &report)))
             }
@@ -86,8 +86,8 @@ impl Producer {
                 None
             }
             Some(Err(report)) => Some(report.error),
-            Some(Ok(())) if letter.is_purged => Some(DeliveryError::Purged),
-            Some(Ok(())) => self.send_next(letter).err().map(|error| match error {
+            Some(Ok(_)) if letter.is_purged => Some(DeliveryError::Purged),
+            Some(Ok(_)) => self.send_next(letter).err().map(|error| match error {
                 SendError::QueueFull => {
                     DeliveryError::Record("a part did not fit the producer's queue".into())
                 }
@@ -192,7 +192,7 @@ impl Produce for Producer {
         self.inner.purge_queue();
     }
 
-    fn poll(&mut self, wait: Duration, mut take: impl FnMut(usize, Result<(), Undelivered>)) {
+    fn poll(&mut self, wait: Duration, mut take: impl FnMut(usize, Result<i64, Undelivered>)) {
         let Some(letter) = self.letter.take() else {
             return self.take_events(wait, take);
         };

@@ -33,6 +33,7 @@ impl Drop for Topic {
 pub(crate) enum ProducerEvent<'a> {
     Delivered {
         token: usize,
+        offset: i64,
     },
     Failed {
         token: usize,
@@ -222,7 +223,10 @@ fn reports(event: &Event, take: &mut impl FnMut(ProducerEvent<'_>)) {
     while let Some(message) = unsafe { sys::rd_kafka_event_message_next(event.ptr()).as_ref() } {
         let token = message._private.addr();
         take(match Code::from(message.err) {
-            Code::NoError => ProducerEvent::Delivered { token },
+            Code::NoError => ProducerEvent::Delivered {
+                token,
+                offset: message.offset,
+            },
             code => {
                 // SAFETY: a produced message holds its topic and its error text.
                 let report = unsafe {

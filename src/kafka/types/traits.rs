@@ -76,6 +76,9 @@ pub(crate) trait Consume: 'static {
     /// Calls `prefetch` once for each record that is fetched and not yet read.
     fn look_ahead(&mut self, prefetch: impl FnMut(&str, &Self::Record<'_>));
 
+    /// Stops fetching a partition until it is sought. Records that were fetched may still come.
+    fn pause(&mut self, partition: &Partition);
+
     /// Drops what was fetched of each partition, and reads it from the given offset.
     fn seek(&mut self, targets: &Offsets) -> Result<(), KafkaError>;
 
@@ -176,8 +179,9 @@ pub(crate) trait Produce: 'static {
     /// answers.
     fn purge_queue(&mut self);
 
-    /// Passes on every delivery report that has arrived, waiting up to `wait` for the first.
-    fn poll(&mut self, wait: Duration, report: impl FnMut(usize, Result<(), Undelivered>));
+    /// Passes on every delivery report that has arrived, waiting up to `wait` for the first. A
+    /// success has the record's offset, or a negative number if the broker has not given it.
+    fn poll(&mut self, wait: Duration, report: impl FnMut(usize, Result<i64, Undelivered>));
 
     /// The most telling error of the last few seconds.
     fn recent_error(&self) -> Option<KafkaError>;

@@ -14,6 +14,8 @@ use crate::pipeline::worker::input::{Input, InputParts, Replay};
 use crate::pipeline::worker::output::{Breaker, Naming, Output};
 use crate::pipeline::worker::schema_cache::SchemaCache;
 use crate::pipeline::worker::status::Status;
+use crate::pipeline::worker::tracker::Tracker;
+use crate::state::Restore;
 use crate::time::{Backoff, Clock};
 
 /// A worker's clients, clock and limits. The simulation supplies its own.
@@ -23,6 +25,8 @@ pub(crate) struct Clients<P: Produce> {
     pub transaction_timeout: Duration,
     pub safe_session: Duration,
     pub schemas: Box<dyn SchemaCache>,
+    /// Set where records may be tracked.
+    pub restorer: Option<Box<dyn Restore>>,
     pub clock: Box<dyn Clock>,
     pub backoff: Backoff,
     pub share: Option<Share>,
@@ -46,11 +50,16 @@ pub(crate) fn worker<P: Produce>(
         output: Some(config.output.topic.clone()),
         unread: carryover.unread,
         order: carryover.order.clone(),
+        tracked: carryover.tracked.clone(),
         topic_ids: context.topic_ids,
         lags: context.lags,
         metrics: metrics.clone(),
     };
+    let is_transactional = config.output.guarantee == Guarantee::ExactlyOnce;
+    let tracking = carryover.tracked.zip(clients.restorer);
     let parts = DispatcherParts {
+        tracker: tracking
+            .map(|(inputs, restorer)| Tracker::new(inputs, restorer, is_transactional)),
         schemas: clients.schemas,
         keyed_schemas: context.keyed_schemas,
         findings: context.findings,
@@ -69,6 +78,7 @@ pub(crate) fn worker<P: Produce>(
     if pipeline.mode.is_replay() {
         input.replay = Some(Replay::new(config.input.topics.clone()));
         input.output = None;
+        input.tracked = None;
         input.on_lost_offsets = OnLostOffsets::Continue;
         dispatcher = dispatcher.for_replay(rules, context.superseded);
         breaker = Breaker::default();

@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::kafka::{Consumer, Delivery, Producer};
 use crate::pipeline::worker::event_loop::Worker;
 use crate::registry::Registry;
+use crate::state::Restorer;
 use crate::time::{Backoff, SystemClock};
 
 pub(super) fn worker(
@@ -19,6 +20,7 @@ pub(super) fn worker(
     index: usize,
     context: WorkerContext,
     registry: Registry,
+    restorer: Option<Restorer>,
     delivery: Delivery,
 ) -> Result<Worker<Producer>, Error> {
     let kafka = &pipeline.config.kafka;
@@ -56,6 +58,7 @@ pub(super) fn worker(
         transaction_timeout: kafka.transaction_timeout(),
         safe_session: kafka.safe_session(),
         schemas: Box::new(registry),
+        restorer: restorer.map(|restorer| Box::new(restorer) as _),
         clock: Box::new(SystemClock),
         backoff: Backoff::default(),
         share,

@@ -8,9 +8,11 @@ mod identity;
 mod monitor;
 mod pipeline;
 mod preflight;
+mod replay_start;
 mod shared_clients;
 mod startup;
 mod supervisor;
+mod tracking;
 mod waiting_letters;
 pub(super) mod worker_context;
 

@@ -9,6 +9,8 @@ use lakekey_core::enrich::OutputKey;
 
 use super::monitor::{InputMonitor, OutputMonitor};
 use super::pipeline::Pipeline;
+use super::shared_clients::SharedClients;
+use super::tracking;
 use super::worker_context::WorkerContext;
 use crate::contract::Terms;
 use crate::contract::claims::ClaimLog;
@@ -22,6 +24,7 @@ use crate::pipeline::topics::{
 use crate::pipeline::worker::carryover::Carryover;
 use crate::pipeline::worker::input::{EndOffsets, TopicIds};
 use crate::registry::{KeyedSchemas, OriginalSchemas, Registry};
+use crate::state;
 
 const WAIT: Duration = Duration::from_secs(3);
 const CONFIG_WAIT: Duration = Duration::from_secs(1);
@@ -42,6 +45,8 @@ pub(crate) struct Prepared {
     pub output_monitor: OutputMonitor,
     /// `None` when the contract is switched off.
     pub recorder: Option<Arc<StateRecorder>>,
+    /// Set where records may be tracked.
+    pub restorer: Option<state::Restorer>,
 }
 
 pub(super) struct Preflight<'a> {
@@ -49,6 +54,7 @@ pub(super) struct Preflight<'a> {
     pub registry: &'a Registry,
     pub input: &'a Arc<Admin>,
     pub output: &'a Arc<Admin>,
+    pub shared: &'a SharedClients,
 }
 
 /// What the checks have read before anything is written.
@@ -72,7 +78,7 @@ impl Preflight<'_> {
             delivery,
             mut contracts,
         } = self.read_cluster(&topics)?;
-        let restored = match &mut contracts {
+        let mut restored = match &mut contracts {
             Some(contracts) => {
                 contracts.admit(&config.output.topic, delivery.partitions)?;
                 let restored = self.restore(contracts.log(), &mut group)?;
@@ -97,7 +103,15 @@ impl Preflight<'_> {
         if other_groups.any(|other| self.input.has_members(other)) {
             pipeline.stop.sleep(NOTICE_TIME);
         }
+        let mut restorer = None;
+        if pipeline.rules.may_track() && !pipeline.mode.is_replay() {
+            let log = resolver.log().cloned().unwrap_or_default();
+            let (inputs, own) = tracking::prepare(pipeline, self.shared, &log, &group)?;
+            restored.carryover.tracked = Some(inputs.into());
+            restorer = Some(own);
+        }
         Ok(Prepared {
+            restorer,
             registry: self.registry.with_originals(originals),
             recorder,
             delivery,

@@ -1,5 +1,6 @@
 //! What the pipelines of one process share.
 
+use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use crate::error::Error;
 use crate::kafka::{self, Admin, Side};
 use crate::pipeline::worker::budget::{Budget, Share};
 use crate::registry::{self, Registry};
+use crate::state::StateFolder;
 
 pub(crate) struct SharedClients {
     pub runtime: Handle,
@@ -17,6 +19,7 @@ pub(crate) struct SharedClients {
     budget: Option<Arc<Budget>>,
     registries: Mutex<Vec<(registry::RegistrySettings, Registry)>>,
     admins: Mutex<Vec<Weak<Admin>>>,
+    state_folders: Mutex<Vec<Arc<StateFolder>>>,
 }
 
 impl SharedClients {
@@ -26,6 +29,7 @@ impl SharedClients {
             budget: None,
             registries: Mutex::default(),
             admins: Mutex::default(),
+            state_folders: Mutex::default(),
         }
     }
 
@@ -59,6 +63,15 @@ impl SharedClients {
         let registry = Registry::new(settings, self.runtime.clone()).map_err(Error::Usage)?;
         known.push((settings.clone(), registry.for_another_pipeline()));
         Ok(registry)
+    }
+
+    /// Pipelines with the same folder have one database, and so one cache.
+    pub(crate) fn state_folder(&self, dir: &Path) -> Arc<StateFolder> {
+        let mut known = self.state_folders.lock();
+        if let Some(folder) = known.iter().find(|folder| folder.dir() == dir) {
+            return folder.clone();
+        }
+        known.push_mut(Arc::new(StateFolder::new(dir))).clone()
     }
 
     /// Pipelines with the same Kafka settings share one admin client.

@@ -5,15 +5,14 @@ use std::time::{Duration, Instant};
 use super::announce::announce;
 use super::pipeline::Pipeline;
 use super::preflight::{Preflight, Prepared};
+use super::replay_start;
 use super::shared_clients::SharedClients;
 use crate::config::Start;
 use crate::contract::ContractStore;
 use crate::error::Error;
 use crate::kafka::{Admin, KafkaError, Side};
 use crate::pipeline::mode::Mode;
-use crate::pipeline::replay::search::Search;
-use crate::pipeline::replay::superseded::Superseded;
-use crate::pipeline::state::{Starter, remembered_offsets};
+use crate::pipeline::state::Starter;
 use crate::telemetry::health::Reporter;
 use crate::time::Backoff;
 
@@ -37,6 +36,7 @@ pub(super) fn prepare(
         registry: &registry,
         input: &input,
         output: &output,
+        shared,
     };
     let mut backoff = Backoff::default();
     let started = Instant::now();
@@ -49,8 +49,12 @@ pub(super) fn prepare(
     loop {
         let outcome = preflight.run().and_then(|mut prepared| {
             pipeline.recorder.lock().clone_from(&prepared.recorder);
-            prepared.context.superseded =
-                find_superseded(pipeline, &prepared, &output, shared)?.into();
+            if let Mode::Replay {
+                includes_superseded,
+            } = pipeline.mode
+            {
+                replay_start::prepare(pipeline, &mut prepared, shared, includes_superseded)?;
+            }
             apply_start(pipeline, &input, &output)?;
             Ok(prepared)
         });
@@ -87,50 +91,4 @@ fn apply_start(pipeline: &Pipeline, input: &Admin, output: &Admin) -> Result<(),
             .map(|topic| ContractStore::new(output, topic, &config.group)),
     };
     starter.apply()
-}
-
-/// Finds the dead letters that a replay skips. This follows the reading of the end offsets, so that
-/// it sees every letter that will be replayed.
-fn find_superseded(
-    pipeline: &Pipeline,
-    prepared: &Prepared,
-    output: &Admin,
-    shared: &SharedClients,
-) -> Result<Superseded, KafkaError> {
-    let skips_superseded = Mode::Replay {
-        includes_superseded: false,
-    };
-    let topic = match pipeline.dead_letter_topic() {
-        Some(topic) if pipeline.mode == skips_superseded => topic,
-        _ => return Ok(Superseded::default()),
-    };
-    let config = &pipeline.config;
-    let input = &*shared.admin(&config.kafka, Side::Input)?;
-    let log = prepared
-        .recorder
-        .as_ref()
-        .map(|recorder| recorder.log())
-        .unwrap_or_default();
-    let search = Search {
-        config,
-        rules: &pipeline.rules,
-        registry: &prepared.registry,
-        input,
-        output,
-        pinned: prepared.context.topics.ready(),
-        replay_commits: prepared.context.carryover.unread.remembered.clone(),
-        pipeline_commits: remembered_offsets(
-            &log,
-            input,
-            &config.input.group,
-            &config.input.topics,
-        )?,
-    };
-    search.run(&topic, || match &prepared.recorder {
-        Some(recorder) => recorder
-            .pause()
-            .acquire(input, &pipeline.stop)
-            .map(|()| true),
-        None => Ok(false),
-    })
 }

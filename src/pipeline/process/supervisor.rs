@@ -123,6 +123,7 @@ impl Threads {
         for index in 0..self.pipeline.config.workers {
             let context = prepared.context.clone();
             let registry = prepared.registry.clone();
+            let restorer = prepared.restorer.clone();
             let close_guard = close_guard.clone();
             let delivery = prepared.delivery.clone();
             let report = |error| ThreadReport::Worker(Err(error));
@@ -133,6 +134,7 @@ impl Threads {
                     index,
                     context,
                     registry,
+                    restorer,
                     delivery,
                 )?;
                 threads.send(ThreadReport::Worker(worker.run()));

@@ -3,4 +3,5 @@
 pub(super) mod pause;
 pub(super) mod search;
 pub(super) mod superseded;
+pub(super) mod tracked;
 pub(super) mod unreplayed;

@@ -30,6 +30,8 @@ pub(crate) struct Search<'a> {
     pub replay_commits: Commits,
     /// The stored copies of the pipeline's own offsets.
     pub pipeline_commits: Commits,
+    /// Whether a key names one row in the whole table, because it is tracked.
+    pub is_across_paths: bool,
 }
 
 #[derive(Default)]
@@ -63,6 +65,9 @@ impl Search<'_> {
         let Some(mut filter) = SupersededFilter::new(self.rules) else {
             return Ok(Superseded::default());
         };
+        if self.is_across_paths {
+            filter = filter.across_paths();
+        }
         let letters = self.read_letters(dead_letter_topic, &mut filter)?;
         if letters.deliverable.is_empty() {
             return Ok(Superseded::default());
@@ -103,16 +108,22 @@ impl Search<'_> {
         Ok(Superseded(found))
     }
 
+    /// The dead letters that the replay will read.
+    pub(super) fn letters(&self, topic: &str) -> Result<(Unreplayed<'_>, Scan), KafkaError> {
+        let input = &self.config.input;
+        let group = dead_letter::replay_group(&input.group);
+        let mut scan = Scan::of_topics(self.output, &[topic.into()], &group)?;
+        let unreplayed = Unreplayed::narrow(&mut scan, &input.topics, self.replay_commits.clone())?;
+        Ok((unreplayed, scan))
+    }
+
     fn read_letters(
         &self,
         topic: &str,
         filter: &mut SupersededFilter,
     ) -> Result<UnreplayedLetters, KafkaError> {
-        let input = &self.config.input;
         let mut letters = UnreplayedLetters::default();
-        let group = dead_letter::replay_group(&input.group);
-        let mut scan = Scan::of_topics(self.output, &[topic.into()], &group)?;
-        let unreplayed = Unreplayed::narrow(&mut scan, &input.topics, self.replay_commits.clone())?;
+        let (unreplayed, scan) = self.letters(topic)?;
         let mut enricher = Enricher::new(self.rules.clone());
         let mut counts = self.pinned.clone();
         let reader = self.reader("dead letters");
@@ -236,7 +247,7 @@ impl Search<'_> {
         Scan::of_partitions(admin, &partitions, group)
     }
 
-    fn reader(&self, what: &str) -> VerdictReader<'_> {
+    pub(super) fn reader(&self, what: &str) -> VerdictReader<'_> {
         VerdictReader {
             rules: self.rules,
             registry: self.registry,

@@ -9,9 +9,11 @@ use lakekey_core::enrich::{Reason, Rejection};
 use super::clients::consumer::Consumer;
 use super::clients::producer::Producer;
 use super::clients::registry::MockRegistry;
+use super::clients::restorer::MockRestorer;
 use super::model::group::{Membership, SESSION_TIMEOUT};
 use super::model::input::INPUT;
 use super::model::output::{DEAD_LETTERS, LIMIT, OUTPUT, OUTPUT_PARTITIONS};
+use super::model::state::STATE_TOPIC;
 use super::model::transactions::{TRANSACTION_TIMEOUT, TransactionClient, TransactionalId};
 use super::model::world::{SharedWorld, World, trace};
 use crate::config::{Guarantee, PipelineConfig};
@@ -25,6 +27,7 @@ use crate::pipeline::topics::{Resolution, TopicDirectory};
 use crate::pipeline::worker::carryover::Carryover;
 use crate::pipeline::worker::event_loop::{Phase, Worker};
 use crate::pipeline::worker::input::{EndOffsets, Unread};
+use crate::pipeline::worker::tracked_inputs::{TrackedInput, TrackedInputs};
 use crate::time::Backoff;
 
 /// How many turns a worker may take to act once its time is up.
@@ -57,10 +60,14 @@ impl WorkerThread {
         let transactions = is_transactional.then(|| TransactionClient::new((name, index)));
         let clients = Clients {
             consumer: Consumer::new(shared, member),
-            producer: Producer::new(shared, transactions),
+            producer: Producer::new(shared, member, transactions),
             transaction_timeout: TRANSACTION_TIMEOUT,
             safe_session: SESSION_TIMEOUT - Duration::from_millis(300),
             schemas: Box::new(MockRegistry(shared.clone())),
+            restorer: Some(Box::new(MockRestorer {
+                world: shared.clone(),
+                instance: name,
+            })),
             clock: Box::new(shared.clone()),
             backoff: Backoff::with_seed(seed),
             share: None,
@@ -91,6 +98,10 @@ fn worker_context(world: &World, pipeline: &Pipeline) -> WorkerContext {
         superseded: Arc::default(),
         carryover: Carryover {
             unread: Arc::new(unread),
+            tracked: pipeline
+                .rules
+                .may_track()
+                .then(|| tracked_inputs(world, pipeline).into()),
             ..Carryover::default()
         },
         end_offsets: is_bounded.then(|| Arc::new(EndOffsets::new(input.starts(), input.ends()))),
@@ -98,6 +109,23 @@ fn worker_context(world: &World, pipeline: &Pipeline) -> WorkerContext {
     context.topic_ids.confirm(INPUT, &input.id()).unwrap();
     context.carryover.pause.set(world.replay.pause);
     context
+}
+
+fn tracked_inputs(world: &World, pipeline: &Pipeline) -> TrackedInputs {
+    let partitions = world.input.logs.len() as u32;
+    let input = TrackedInput {
+        generations: world.state.generations,
+        state_topic: 0,
+        partitions,
+    };
+    TrackedInputs {
+        state_topic: STATE_TOPIC.into(),
+        inputs: [(INPUT.into(), input)].into(),
+        forget_deleted_after: pipeline.config.tracking.forget_deleted_after,
+        count_partitions: Box::new(move |_| Ok(partitions)),
+        replay: None,
+        refuted: 0.into(),
+    }
 }
 
 pub struct Instance {

@@ -13,3 +13,4 @@ mod instance;
 mod model;
 mod scenario;
 mod seeds;
+mod settings;

@@ -1,18 +1,18 @@
 //! One run: a storm of faults, a calm and a stop, with a supervisor that restarts instances and an
 //! operator who does what an error message says.
 
-use std::path::Path;
 use std::time::Duration;
 
-use lakekey_core::enrich::Rules;
+use lakekey_core::enrich::{Rules, Tracking};
 
 use super::instance::Instance;
 use super::model::faults::Fault;
 use super::model::group::SESSION_TIMEOUT;
-use super::model::input::{INPUT, TENANTS};
+use super::model::input::TENANTS;
 use super::model::output::{DEAD_LETTERS, OUTPUT};
 use super::model::world::{SharedWorld, trace};
-use crate::config::{ConfigFile, Guarantee, OnLostOffsets, PipelineConfig};
+use super::settings::random_config;
+use crate::config::{Guarantee, OnLostOffsets, PipelineConfig};
 use crate::error::Error;
 use crate::pipeline::mode::Mode;
 
@@ -33,14 +33,13 @@ pub struct Scenario {
 impl Scenario {
     pub fn new(shared: &SharedWorld) -> Self {
         let world = &mut *shared.borrow_mut();
-        let text = random_config(&mut world.random);
-        let config = ConfigFile::parse(&text, Path::new(""))
-            .unwrap()
-            .pipeline()
-            .unwrap();
-        trace!(world, "{text}");
+        let mut config = random_config(world);
+        if world.state.is_on && !world.faults.is_gentle && world.one_in(4) {
+            world.state.has_untracked_past = true;
+            config.table.enrich.tracking = Tracking::Off;
+        }
         world.oracle.guarantee = config.output.guarantee;
-        world.input.has_deletes = world.one_in(2);
+        world.input.has_deletes = !world.state.is_on && world.one_in(2);
         if world.one_in(2) {
             world.reset_offsets();
         }
@@ -58,7 +57,11 @@ impl Scenario {
     }
 
     pub fn run(mut self) -> Result<(), String> {
-        for _ in 0..STORM_STEPS {
+        for step in 0..STORM_STEPS {
+            if step == STORM_STEPS / 2 && self.world.borrow().state.has_untracked_past {
+                self.config.table.enrich.tracking = Tracking::On;
+                self.kill_all();
+            }
             self.storm();
             self.restart();
             self.step()?;
@@ -72,6 +75,9 @@ impl Scenario {
                 .logs
                 .iter_mut()
                 .for_each(|log| log.is_truncated = false);
+            if world.state.has_untracked_past {
+                world.update_every_row();
+            }
             world.append(60);
         }
         self.catch_up()?;
@@ -105,6 +111,11 @@ impl Scenario {
             .violation
             .take()
             .map_or(Ok(()), Err)
+    }
+
+    fn kill_all(&mut self) {
+        let running = self.instances.iter_mut().filter_map(Option::take);
+        running.for_each(Instance::kill);
     }
 
     fn restart(&mut self) {
@@ -158,6 +169,12 @@ impl Scenario {
         if world.strikes(Fault::ReplacedInput) {
             world.replace_input();
         }
+        if world.state.is_on && world.strikes(Fault::Compaction) {
+            world.compact_state();
+        }
+        if world.state.is_on && world.strikes(Fault::LostStateTopic) {
+            world.lose_state_topic();
+        }
         if world.strikes(Fault::DeletedOutput) {
             let topic = world.random.choice(&self.output_topics).cloned();
             world.deleted_topics.extend(topic);
@@ -177,6 +194,9 @@ impl Scenario {
             if is_denied {
                 world.coordinator.denied_instances = [name].into();
             }
+        }
+        if world.state.is_on && world.strikes(Fault::LostFolder) {
+            world.lose_folder(name);
         }
         let Some(instance) = &mut self.instances[name] else {
             return;
@@ -278,11 +298,14 @@ impl Scenario {
             if world.one_in(3) {
                 world.reset_offsets();
                 drop(world);
-                self.instances
-                    .iter_mut()
-                    .filter_map(Option::take)
-                    .for_each(Instance::kill);
+                self.kill_all();
             }
+        } else if message.contains("the state topic lacks") && has_struck(Fault::Retention) {
+            let generations = &mut world.state.generations;
+            generations.current += 1;
+            generations.oldest = generations.current;
+            drop(world);
+            self.kill_all();
         } else if message.contains("records were lost") && has_struck(Fault::Retention) {
             self.config.input.on_lost_offsets = OnLostOffsets::Continue;
         } else if !message.contains("will be read again")
@@ -293,32 +316,4 @@ impl Scenario {
                 .fail(format!("exit: a run fails without such a cause: {message}"));
         }
     }
-}
-
-/// The text of a configuration file.
-fn random_config(random: &mut fastrand::Rng) -> String {
-    let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
-    let topic = pick(&[OUTPUT, "out.{partition_path}"]);
-    format!(
-        r#"
-            workers = {}
-            kafka."bootstrap.servers" = "model"
-            registry.url = "http://model"
-            input = {{ topics = ["{INPUT}"], group = "group", tombstones = "drop", on_lost_offsets = "{}" }}
-            dead_letter.topic = "{DEAD_LETTERS}"
-            [output]
-            topic = "{topic}"
-            guarantee = "{}"
-            commit_interval = "{}"
-            drain_timeout = "20s"
-            [hudi]
-            version = "1.1.1"
-            options."hoodie.datasource.write.recordkey.field" = "id"
-            options."hoodie.datasource.write.partitionpath.field" = "tenant"
-            "#,
-        pick(&["1", "1", "2"]),
-        pick(&["fail", "continue"]),
-        pick(&["at-least-once", "exactly-once"]),
-        pick(&["100ms", "1s"]),
-    )
 }

@@ -22,6 +22,7 @@ struct Coverage {
     /// The phases in which a worker was asked for its partitions.
     revoked_in: BTreeSet<&'static str>,
     replayed_letters: u64,
+    checked_cures: u64,
 }
 
 impl Coverage {
@@ -41,6 +42,7 @@ impl Coverage {
         }
         self.seeds += 1;
         self.replayed_letters += world.replayed_letters;
+        self.checked_cures += world.checked_cures;
         self.revoked_in.extend(world.revoked_in);
         for (fault, count) in world.faults.counts {
             *self.faults.entry(fault).or_default() += count;
@@ -68,6 +70,7 @@ fn check_seeds(seeds: Range<u64>) {
     let phases = ["Draining", "Recovering", "Running", "Starting"];
     assert_eq!(coverage.revoked_in, phases.into());
     assert!(coverage.replayed_letters > 50);
+    assert!(coverage.checked_cures > 5000, "{}", coverage.checked_cures);
 }
 
 #[test]
@@ -108,8 +111,9 @@ fn a_long_run() {
         println!("{count:>9}  {fault:?}");
     }
     println!(
-        "{:>9}  faults in {} seeds",
+        "{:>9}  faults in {} seeds, with {} moves and deletes by key",
         coverage.total(),
-        coverage.seeds
+        coverage.seeds,
+        coverage.checked_cures
     );
 }

@@ -146,6 +146,16 @@ fn halt_consequence(cause: &HaltCause) -> &'static str {
              the writer finish the output and empty the table before that run. Rows that came \
              after the truncate through other partitions then need a snapshot."
         }
+        HaltCause::Repartitioned => {
+            "Every partition then starts from what all of them have known. Replay the waiting dead \
+             letters first. If a key has unread events in its old partition and in its new one, \
+             its row can end in two paths, which `lakekey audit --table` shows."
+        }
+        HaltCause::LostState => {
+            "The state begins again, from the rows of [hudi] table and from what the input still \
+             has. Set that table first. Without it, a row with no recent event is unknown, so a move \
+             leaves its old copy, and a delete by key becomes a dead letter."
+        }
         HaltCause::SchemaChange(_) => {
             "The next run delivers rows of the new schema as they are. Rewrite the table's stored \
              rows to match it, or send this input to a new table instead."

@@ -182,7 +182,7 @@ impl TopicState {
     }
 
     /// Builds commits at these offsets. Each keeps its base, so that the offsets in keyed rows go
-    /// on rising.
+    /// on rising, and its note on the state topic.
     pub fn commits_at(&self, offsets: &Offsets) -> Commits {
         let commit = |(partition, offset): (&Partition, &i64)| {
             let old = self
@@ -192,7 +192,8 @@ impl TopicState {
             let checkpoint = Checkpoint {
                 offset: *offset,
                 topic_id: self.id.clone(),
-                offset_base: old.map_or(0, |old| old.offset_base),
+                offset_base: old.as_ref().map_or(0, |old| old.offset_base),
+                state: old.and_then(|old| old.state),
                 ..Checkpoint::default()
             };
             (partition.clone(), checkpoint.write())

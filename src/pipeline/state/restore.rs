@@ -12,7 +12,6 @@ use crate::config::Start;
 use crate::contract::claims::{ClaimLog, Entry};
 use crate::contract::state::{self, LastStop, OffsetSources, Permit, Progress, Reader};
 use crate::error::Error;
-use crate::halt::HaltCause;
 use crate::kafka::{Admin, KafkaError, Scan};
 use crate::pipeline::topics::checks::{TopicRole, recheck_topic};
 use crate::pipeline::worker::carryover::Carryover;
@@ -163,9 +162,9 @@ impl RestoredState {
                     .push(check.log.replace(&names, reader.clone())?);
             }
             self.readers.push(reader);
-            // The breaker did not stop this start, so the settings have changed since.
+            // Such a stop has not kept this run from starting, so the settings have changed since.
             let halt = check.last_stop(topic)?.and_then(|stop| stop.halt);
-            if halt.is_some_and(|halt| halt.cause == HaltCause::Breaker) {
+            if halt.is_some_and(|halt| halt.cause.is_lasting()) {
                 self.entries.push(state::note(&names, LastStop::default()));
             }
         }

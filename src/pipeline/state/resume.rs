@@ -12,7 +12,7 @@ use super::start_check::StartCheck;
 use crate::config::{PipelineConfig, Start};
 use crate::contract::ContractStore;
 use crate::contract::claims::{Claim, ClaimLog, Entry};
-use crate::contract::state::{self, LastStop, Permit, Reader};
+use crate::contract::state::{self, Generations, LastStop, Permit, Reader};
 use crate::error::Error;
 use crate::halt::{Halt, HaltCause};
 use crate::kafka::{Admin, Commits, KafkaError, REQUEST_TIMEOUT};
@@ -197,6 +197,17 @@ impl<'a> Resumption<'a> {
                     .ends(&topic.partitions, REQUEST_TIMEOUT)?
                     .into_iter();
                 permit.bad_records_before = ends.map(|(p, end)| (p.number, end)).collect();
+            }
+            HaltCause::Repartitioned | HaltCause::LostState => {
+                // A running instance would go on changing the state that seeds the new generation.
+                await_empty(self.input, &self.config.input.group)?;
+                let names = [&*self.config.tracking.topic, &topic.name];
+                let mut generations: Generations = log.state(&names)?.unwrap_or_default();
+                generations.current += 1;
+                if halt.cause == HaltCause::LostState {
+                    generations.oldest = generations.current;
+                }
+                entries.push(state::note(&names, generations));
             }
             HaltCause::SchemaChange(accepted) => {
                 let output = [&*self.config.output.topic];

@@ -47,7 +47,7 @@ impl StartCheck<'_> {
             if !is_replay {
                 kinds.extend(self.other_output(topic)?);
                 kinds.extend(self.changed_start(topic)?);
-                kinds.extend(self.tripped_breaker(topic)?.map(BlockerKind::Halt));
+                kinds.extend(self.lasting_halt(topic)?.map(BlockerKind::Halt));
             }
             blockers.extend(kinds.into_iter().map(|kind| blocker(topic, kind)));
         }
@@ -69,9 +69,9 @@ impl StartCheck<'_> {
                 let partition = Partition::new(&topic.name, halt.partition);
                 let is_ahead = stop.is_of_replay || offset(&partition) <= halt.offset;
                 let would_recur = match halt.cause {
-                    HaltCause::Breaker => false,
+                    HaltCause::Breaker | HaltCause::Repartitioned => false,
                     HaltCause::SchemaChange(_) => true,
-                    HaltCause::BadRecord | HaltCause::Truncate => {
+                    HaltCause::BadRecord | HaltCause::Truncate | HaltCause::LostState => {
                         stop.settings == self.config.checksum()
                     }
                 };
@@ -243,13 +243,13 @@ impl StartCheck<'_> {
         Ok(stop.filter(|stop| !topic.replaces(stop.topic_id.as_ref())))
     }
 
-    fn tripped_breaker(&self, topic: &TopicState) -> Result<Option<Halt>, Error> {
+    fn lasting_halt(&self, topic: &TopicState) -> Result<Option<Halt>, Error> {
         let stop = self
             .last_stop(topic)?
             .filter(|stop| stop.settings == self.config.checksum());
         Ok(stop
             .and_then(|stop| stop.halt)
-            .filter(|halt| halt.cause == HaltCause::Breaker))
+            .filter(|halt| halt.cause.is_lasting()))
     }
 
     /// Another pipeline, known from the contract topic, whose topics clash with this one's.

@@ -237,6 +237,7 @@ impl Resolver {
                     .pinned_count(name)
                     .or(self.parts.output.new_topic_partitions),
                 is_compacted: false,
+                segment_bytes: None,
             })
             .collect();
         if !requests.is_empty() {

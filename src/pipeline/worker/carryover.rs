@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::input::Unread;
 use super::offset_order::OffsetOrder;
 use super::permits::Permits;
+use super::tracked_inputs::TrackedInputs;
 use crate::pipeline::replay::pause::KnownPause;
 
 /// The stored state that the workers start with. They share it with the thread that stores it
@@ -20,4 +21,6 @@ pub(crate) struct Carryover {
     /// Set where the table is ordered by the offset field, except in a replay.
     pub order: Option<Arc<OffsetOrder>>,
     pub pause: Arc<KnownPause>,
+    /// Set where records may be tracked.
+    pub tracked: Option<Arc<TrackedInputs>>,
 }

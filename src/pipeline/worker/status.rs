@@ -115,6 +115,7 @@ impl Status {
         input: &Input<P::Consumer>,
         output: &Output<P>,
         schemas: &dyn SchemaCache,
+        restore: Option<Outage>,
         now: Instant,
     ) {
         self.published_at = now;
@@ -131,6 +132,7 @@ impl Status {
             .take_if(|known| now > known.latest + FORGOTTEN_AFTER);
         let outage = self
             .registry_outage(schemas, now)
+            .or(restore)
             .or_else(|| Some(self.kafka_outage(input, output, now)?.into()));
         self.health.beat(self.worker, input.has_joined());
         self.health.report(Reporter::Worker(self.worker), outage);

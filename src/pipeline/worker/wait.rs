@@ -17,6 +17,8 @@ pub(crate) enum WaitReason {
     Schema,
     /// The lookup of its output topic is pending.
     Topic,
+    /// The state of its input partition is not restored. It was read from this slot.
+    State(usize),
     /// A request to the brokers has failed.
     Kafka(KafkaError),
 }

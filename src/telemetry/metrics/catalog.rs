@@ -48,6 +48,11 @@ pub(crate) struct Metrics {
     pub bad_timestamps: IntCounterVec,
     pub rejected: IntCounterVec,
     pub forwarded_deletes: IntCounter,
+    pub moves: IntCounter,
+    pub completed_deletes: IntCounter,
+    pub restoring_partitions: IntGauge,
+    pub restore_remaining: IntGauge,
+    pub restored: IntCounter,
     pub waiting_letters: IntGaugeVec,
     pub letter_expiry: IntGauge,
     pub dropped: IntCounterVec,
@@ -112,6 +117,26 @@ impl Metrics {
             forwarded_deletes: registry.counter(
                 "lakekey_forwarded_incomplete_deletes_total",
                 "Incomplete deletes that went to the output as well as to the dead letters",
+            ),
+            moves: registry.counter(
+                "lakekey_moves_total",
+                "Rows that were deleted from their old path before they were delivered",
+            ),
+            completed_deletes: registry.counter(
+                "lakekey_completed_deletes_total",
+                "Deletes that were given their row's path or ordering value",
+            ),
+            restoring_partitions: registry.gauge(
+                "lakekey_restoring_partitions",
+                "Input partitions that wait for their state",
+            ),
+            restore_remaining: registry.gauge(
+                "lakekey_restore_remaining_records",
+                "Offsets of the state topic that the present restore has yet to read",
+            ),
+            restored: registry.counter(
+                "lakekey_restored_records_total",
+                "Records of the state topic, and rows of the table, that were read into the local state",
             ),
             dropped: registry.counters(
                 "lakekey_dropped_records_total",

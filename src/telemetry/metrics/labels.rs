@@ -12,6 +12,8 @@ pub(crate) enum Cause {
     Credentials,
     /// The object store that holds the table or the writer's properties.
     Store,
+    /// The folder of `[tracking] dir`.
+    Disk,
 }
 
 impl Cause {

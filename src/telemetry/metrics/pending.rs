@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use lakekey_core::enrich::{self, DropReason};
+use lakekey_core::enrich::{self, Cure, DropReason};
 use lakekey_core::table::event_time;
 use prometheus::IntCounterVec;
 use prometheus::local::LocalHistogram;
@@ -19,11 +19,16 @@ pub(crate) enum Outcome {
         partition: u32,
         event_time_ms: Option<i64>,
         suspicions: Suspicions,
+        cure: Option<Cure>,
     },
     DeadLettered(enrich::Reason),
     Dropped(DropReason),
     /// An incomplete delete in the output. The dead letter after it counts as the record.
     ForwardedDelete,
+    /// A delete that goes before its record's last write, which counts as the record.
+    MadeDelete,
+    /// A record of the state topic.
+    State,
 }
 
 /// What is counted for a record once it has finished.
@@ -41,6 +46,7 @@ enum CounterKey {
     Rejected(enrich::Reason),
     Dropped(DropReason),
     ForwardedDelete,
+    Cure(Cure),
 }
 
 /// Counts that are not yet published to the shared [`Metrics`].
@@ -87,19 +93,26 @@ impl PendingMetrics {
     }
 
     pub(crate) fn finish(&mut self, record: &RecordMetrics, now: Moment) {
-        self.finished += u64::from(!matches!(record.outcome, Outcome::ForwardedDelete));
         if let Some(reason) = record.bad_timestamp {
             self.count(CounterKey::BadTimestamp(reason));
         }
         match record.outcome {
+            Outcome::MadeDelete | Outcome::State => return,
             Outcome::ForwardedDelete => return self.count(CounterKey::ForwardedDelete),
-            Outcome::Dropped(reason) => return self.count(CounterKey::Dropped(reason)),
+            Outcome::Dropped(reason) => {
+                self.finished += 1;
+                return self.count(CounterKey::Dropped(reason));
+            }
             Outcome::DeadLettered(reason) => self.count(CounterKey::Rejected(reason)),
             Outcome::Delivered {
                 partition,
                 event_time_ms,
                 suspicions,
+                cure,
             } => {
+                if let Some(cure) = cure {
+                    self.count(CounterKey::Cure(cure));
+                }
                 let partition = partition as usize;
                 if partition >= self.by_partition.len() {
                     self.by_partition.resize(partition + 1, 0);
@@ -114,6 +127,7 @@ impl PendingMetrics {
                 }
             }
         }
+        self.finished += 1;
         self.processing.observe(now.seconds_since(record.read_at));
         if let Some(input_ms) = record.input_timestamp_ms {
             self.end_to_end
@@ -146,6 +160,8 @@ impl PendingMetrics {
                     add(&metrics.records, "dead_lettered", *count);
                 }
                 CounterKey::ForwardedDelete => metrics.forwarded_deletes.inc_by(*count),
+                CounterKey::Cure(Cure::Move) => metrics.moves.inc_by(*count),
+                CounterKey::Cure(Cure::CompletedDelete) => metrics.completed_deletes.inc_by(*count),
                 CounterKey::Dropped(reason) => {
                     add(&metrics.dropped, reason.as_str(), *count);
                     add(&metrics.records, "dropped", *count);

@@ -9,6 +9,7 @@ mod bounds;
 mod column_type;
 mod columns;
 mod compile;
+mod edit;
 mod encryption;
 mod example;
 pub mod files;
@@ -29,6 +30,7 @@ mod tests;
 
 pub(crate) use bounds::MAX_PRECISION;
 pub(crate) use columns::TimeType;
+pub(crate) use edit::{Edit, NewValue};
 pub use encryption::Encryption;
 pub use flatten::{Derived, References};
 pub(crate) use flatten::{Outline, flatten};

@@ -30,6 +30,7 @@ struct Mark {
 }
 
 /// The requested fields of a datum that has been walked to its end.
+#[derive(Clone, Copy)]
 pub struct Row<'a> {
     plan: &'a Plan,
     datum: &'a [u8],

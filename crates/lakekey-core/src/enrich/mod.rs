@@ -5,6 +5,8 @@
 //! 1. `read` turns its bytes into a change to a row. Only this step walks the input's format.
 //! 2. `decide` computes the key and the path, applies the policy, and lists the writes.
 //! 3. `write` encodes each write, and picks its partition.
+//!
+//! For a row that can move or be deleted by its key, `track` then adds what the event lacks.
 
 pub mod dead_letter;
 mod decide;
@@ -19,11 +21,13 @@ mod settings;
 pub mod superseded;
 #[cfg(test)]
 mod tests;
+mod track;
 mod verdict;
 mod write;
 
 pub use crate::framing::Headers;
 pub(crate) use decide::admission::NULL_ITEM_ADVICE;
+pub use decide::decider::MAX_KEY_BYTES;
 pub use enricher::{Enricher, FindingKind, SchemaChanges, SchemaFinding, key_hash};
 pub use evolution::{ColumnHistory, RowColumns};
 pub use message::{Lookup, Message, NamedSchema, SchemaPlace, Schemas};
@@ -35,8 +39,10 @@ pub use rules::Rules;
 pub use settings::{
     EnrichSettings, OutputKey, OutputTimestamp, ReaderSchema, Tombstones, Truncates, Unwrap,
 };
+pub use track::{KeyState, KeyStates, Need, ReplayedLetter, STATE_FORMAT, TableSeed, Tracking};
 pub use verdict::{
-    Decision, DropReason, KeyedBody, Outcome, OutputRow, Stop, Verdict, Write, Writes,
+    Cure, Decision, DropReason, KeyedBody, MadeValue, Outcome, OutputRow, Stop, Verdict, Write,
+    Writes,
 };
 pub use write::encoder::{Encoder, KeyedHead, OutputRecord, offset_in_keyed_row};
 pub use write::keyed_row::KeyedForm;

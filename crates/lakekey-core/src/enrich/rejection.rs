@@ -27,12 +27,14 @@ pub enum Reason {
     /// `unwrap` is `debezium`, and the record is no change event.
     NotAnEnvelope,
     /// A delete lacks the path that the index needs, or the ordering value that would win over its
-    /// row.
+    /// row, and tracking does not know its key.
     IncompleteDelete,
+    /// The row has changed its path, and no delete for the old one can be written in its schema.
+    IncompleteMove,
     /// The value is null, and can be neither dropped, forwarded nor made a delete.
     Tombstone,
     /// The row holds Debezium's placeholder for a column that the database did not log, and the
-    /// table's merge would store it.
+    /// table's merge would store it or the row moves.
     UnavailableValue,
     /// The record key is null, empty or absent, which Hudi refuses.
     MissingKey,
@@ -64,7 +66,8 @@ pub enum Reason {
     TooManyTopics,
     /// The output topic refused the record, or is sure to refuse it for its size.
     RefusedByBroker,
-    /// A replay passed over the letter, since a delivered event for its row wins over it.
+    /// A delivered event for the same row wins over it. A replay finds that, and so does tracking
+    /// for an event that would bring back a deleted row.
     Superseded,
 }
 
@@ -118,6 +121,12 @@ impl fmt::Display for Rejection {
             Some(advice) => write!(f, "{}; {advice}", self.message),
             None => f.write_str(&self.message),
         }
+    }
+}
+
+impl From<Rejection> for String {
+    fn from(rejection: Rejection) -> Self {
+        rejection.to_string()
     }
 }
 

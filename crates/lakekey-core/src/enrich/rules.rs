@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::policy::NullInArray;
 use super::settings::{EnrichSettings, ReaderSchema, Tombstones, Unwrap};
+use super::track::{Need, Tracking};
 use crate::hudi::{self, Finding, Index, OtherWriters, SetupError, Table, Writer};
 use crate::route::{Router, Routing};
 
@@ -75,6 +76,16 @@ impl Rules {
         ordering
             .any(|field| field.name == *offset)
             .then_some(offset)
+    }
+
+    /// What would go wrong in the table without state for each key.
+    pub fn need(&self) -> Need {
+        Need::of(&self.table)
+    }
+
+    /// Whether some records may be tracked. Under `auto`, the records themselves decide which.
+    pub fn may_track(&self) -> bool {
+        self.settings.tracking != Tracking::Off && self.need().is_any()
     }
 
     /// Whether the writer can be trusted to store a null in an array.
@@ -153,6 +164,7 @@ fn warnings(settings: &EnrichSettings, table: &Table, router: Router) -> Vec<Str
         && router.routing == Routing::RecordKey
         && table.is_partitioned()
         && settings.unwrap == Unwrap::Debezium
+        && settings.tracking == Tracking::Off
     {
         warnings.push(
             "the index is not global, so whatever the routing a delete that lacks a partition field \

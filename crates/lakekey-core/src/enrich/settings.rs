@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::message::{Message, NamedSchema};
 use super::policy::Policy;
+use super::track::Tracking;
 use crate::avro::Schema;
 use crate::framing::{Framing, Part};
 use crate::hudi::KeyedFields;
@@ -31,6 +32,7 @@ pub struct EnrichSettings {
     pub earliest_ms: i64,
     pub max_ahead_ms: i64,
     pub policy: Policy,
+    pub tracking: Tracking,
     /// `None` lets the table's index choose.
     pub routing: Option<Routing>,
     pub spread: u32,
@@ -56,6 +58,7 @@ impl Default for EnrichSettings {
             earliest_ms: EARLIEST_MS,
             max_ahead_ms: DAY_MS,
             policy: Policy::default(),
+            tracking: Tracking::default(),
             routing: None,
             spread: 1,
             template: None,

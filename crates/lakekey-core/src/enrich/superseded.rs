@@ -130,6 +130,14 @@ impl SupersededFilter {
         })
     }
 
+    /// Takes a key to name one row in the whole table, as tracking makes it.
+    pub fn across_paths(self) -> Self {
+        Self {
+            is_global: true,
+            ..self
+        }
+    }
+
     /// Adds a dead letter. Letters must be added in the order in which they will be delivered.
     pub fn add_letter(&mut self, event: Event) {
         // Compare only with the row's last letter that is not superseded. Comparing with every

@@ -9,14 +9,14 @@ use super::evolution::ColumnHistory;
 use super::message::SchemaPlace;
 use super::rejection::Rejection;
 use crate::avro::Schema;
-use crate::framing::SchemaRef;
+use crate::framing::{Frame, SchemaRef};
 use crate::route::Address;
 use crate::table::Keys;
 
 /// The one answer that `run`, `audit` and `keys` all act on.
 pub enum Verdict<'a> {
     Ready(Decision<'a>),
-    /// The record's schema has not arrived. Offer the record again.
+    /// The record's schema or its key's state has not arrived. Offer the record again.
     Pending,
     Stop(Stop),
 }
@@ -27,6 +27,16 @@ pub struct Decision<'a> {
     /// Hudi's key and path for the row. They are set even if the policy rejects the record.
     pub keys: Option<&'a Keys>,
     pub writes: Writes<'a>,
+    pub cure: Option<Cure>,
+}
+
+/// What lakekey tells the writer beyond what the event says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cure {
+    /// A delete for the row's old path goes before the row.
+    Move,
+    /// The delete is given its row's path or ordering values.
+    CompletedDelete,
 }
 
 /// A record's writes in the order of sending, with any dead letter last.
@@ -125,6 +135,7 @@ impl<'a> From<OutputRow<'a>> for Verdict<'a> {
             outcome: Outcome::Forwarded,
             keys: row.keys(),
             writes: Writes::One(Write::Output(row)),
+            cure: None,
         })
     }
 }
@@ -141,6 +152,7 @@ impl From<DropReason> for Verdict<'_> {
             outcome: Outcome::Dropped(reason),
             keys: None,
             writes: Writes::Any(Vec::new()),
+            cure: None,
         })
     }
 }
@@ -169,6 +181,7 @@ impl From<Rejection> for Decision<'_> {
             outcome: Outcome::Rejected,
             keys: None,
             writes: Writes::One(Write::DeadLetter(rejection)),
+            cure: None,
         }
     }
 }
@@ -180,11 +193,13 @@ pub enum OutputRow<'a> {
         keys: &'a Keys,
         /// The schema of `datum`, which is the reader schema if there is one.
         schema: &'a Arc<Schema>,
-        /// Empty for a delete that was made of a tombstone.
+        /// Empty for a delete that lakekey has made.
         datum: &'a [u8],
         is_delete: bool,
         /// Set if the output holds keyed rows.
         body: Option<KeyedBody<'a>>,
+        /// Set if the output holds original values, and this one is not the message's own.
+        value: Option<&'a MadeValue>,
     },
     /// A tombstone has no partition path.
     Tombstone {
@@ -193,6 +208,13 @@ pub enum OutputRow<'a> {
         /// Whether Hudi's generator gave that key, or the Kafka key was taken as it stands.
         is_computed: bool,
     },
+}
+
+/// A value in the input's own schema that lakekey has made.
+pub struct MadeValue {
+    /// With the prefix of `frame`.
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) frame: Frame,
 }
 
 /// What follows the key, the path and the offset in a keyed row.
@@ -256,6 +278,8 @@ pub enum DropReason {
     NoRow,
     /// A record that stopped the run, and that `lakekey resume` let it pass over.
     Resumed,
+    /// An event of a tracked key that the table already has a newer version or the delete of.
+    Superseded,
 }
 
 impl DropReason {

@@ -4,7 +4,7 @@ const SEED: u32 = 0x9747_b28c;
 const MULTIPLIER: u32 = 0x5bd1_e995;
 
 /// Kafka's murmur2 of `bytes`, with the sign bit cleared.
-pub(super) fn hash(bytes: &[u8]) -> u32 {
+pub fn hash(bytes: &[u8]) -> u32 {
     let (words, tail) = bytes.as_chunks::<4>();
     let mut hash = SEED ^ bytes.len() as u32;
     for word in words {

@@ -73,7 +73,7 @@ impl Column {
     }
 
     #[inline(always)]
-    fn get(&self, row: usize) -> Field<'_> {
+    pub fn get(&self, row: usize) -> Field<'_> {
         let value = match &self.cells[row] {
             Cell::Inline(field) => return *field,
             Cell::String(range) => Value::String(&self.bytes[range.clone()]),
@@ -85,7 +85,7 @@ impl Column {
 
     /// Empty unless the cell is a string.
     #[inline]
-    pub(crate) fn text(&self, row: usize) -> &[u8] {
+    pub fn text(&self, row: usize) -> &[u8] {
         match &self.cells[row] {
             Cell::String(range) => &self.bytes[range.clone()],
             _ => &[],

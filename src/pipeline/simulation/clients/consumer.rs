@@ -24,6 +24,7 @@ struct Fetcher {
     log_start: Option<i64>,
     log_end: Option<i64>,
     reported_end: Option<i64>,
+    is_paused: bool,
 }
 
 pub struct Consumer {
@@ -134,6 +135,7 @@ impl Consume for Consumer {
                         log_start: None,
                         log_end: None,
                         reported_end: None,
+                        is_paused: false,
                     };
                     self.fetchers.insert(partition.clone(), fetcher);
                 }
@@ -163,7 +165,7 @@ impl Consume for Consumer {
         }
         let is_paused = !world.group.members[self.member].rebalances.is_empty();
         for (partition, fetcher) in &mut self.fetchers {
-            if !is_paused && !world.are_brokers_down() && !world.one_in(4) {
+            if !is_paused && !fetcher.is_paused && !world.are_brokers_down() && !world.one_in(4) {
                 let items = fetcher.fetch(world, partition).into_iter();
                 self.batch
                     .extend(items.map(|item| (partition.clone(), item)));
@@ -196,6 +198,10 @@ impl Consume for Consumer {
         }
     }
 
+    fn pause(&mut self, partition: &Partition) {
+        self.fetchers.get_mut(partition).unwrap().is_paused = true;
+    }
+
     fn seek(&mut self, targets: &Offsets) -> Result<(), KafkaError> {
         let world = &mut *self.world.borrow_mut();
         trace!(world, "member {} seeks {targets:?}", self.member);
@@ -210,6 +216,7 @@ impl Consume for Consumer {
             {
                 Some(fetcher) => {
                     fetcher.offset = Some(*target);
+                    fetcher.is_paused = false;
                     fetcher.reported_end = None;
                 }
                 None => outcome = Err(KafkaError::transient("not fetching yet")),

@@ -11,22 +11,31 @@ use crate::kafka::{
     TransactionError, Undelivered,
 };
 use crate::pipeline::simulation::model::faults::Fault;
-use crate::pipeline::simulation::model::input::{EventKind, Record};
-use crate::pipeline::simulation::model::oracle::Write;
+use crate::pipeline::simulation::model::input::{Event, EventKind, INPUT, Record};
+use crate::pipeline::simulation::model::oracle::{Sent, Write};
 use crate::pipeline::simulation::model::output::LIMIT;
 use crate::pipeline::simulation::model::session::{Message, ProducerSession};
+use crate::pipeline::simulation::model::state::StateRecord;
+use crate::pipeline::simulation::model::table::Row;
 use crate::pipeline::simulation::model::transactions::TransactionClient;
 use crate::pipeline::simulation::model::world::SharedWorld;
+use crate::state::StateKey;
 
 const QUEUE_LIMIT: usize = 40;
 
 pub struct Producer {
     world: SharedWorld,
     session: usize,
+    /// The group member whose records it sends.
+    member: usize,
 }
 
 impl Producer {
-    pub fn new(world: &SharedWorld, transactions: Option<TransactionClient>) -> Self {
+    pub fn new(
+        world: &SharedWorld,
+        member: usize,
+        transactions: Option<TransactionClient>,
+    ) -> Self {
         let sessions = &mut world.borrow_mut().sessions;
         sessions.push(ProducerSession {
             transactions,
@@ -35,6 +44,63 @@ impl Producer {
         Self {
             world: world.clone(),
             session: sessions.len() - 1,
+            member,
+        }
+    }
+
+    fn queue(
+        &mut self,
+        (topic, partition): (TopicHandle, u32),
+        write: Sent,
+        token: usize,
+    ) -> Result<(), SendError> {
+        let world = &mut *self.world.borrow_mut();
+        if world.sessions[self.session].has_failed && !world.strikes(Fault::StrandedRecord) {
+            return Err(SendError::Failed(DeliveryError::Purged));
+        }
+        let session = &mut world.sessions[self.session];
+        let limit = match &write {
+            Sent::Event(write) if meets_full_queue(&write.record) => 1,
+            _ => QUEUE_LIMIT,
+        };
+        if session.unreported >= limit {
+            return Err(SendError::QueueFull);
+        }
+        let transactions = session.transactions.as_ref();
+        assert!(
+            transactions.is_none_or(|client| client.is_open),
+            "a write outside a transaction"
+        );
+        if let Sent::Event(write) = &write {
+            world.oracle.sent(write);
+        }
+        let key = (topic, partition);
+        let channel = session.channels.entry(key).or_default();
+        channel.queue.push_back(Message {
+            token,
+            sequence: channel.sent,
+            write,
+            may_be_written: false,
+            offset: -1,
+        });
+        channel.sent += 1;
+        session.unreported += 1;
+        if !session.busy.contains(&key) {
+            session.busy.push(key);
+        }
+        Ok(())
+    }
+
+    fn state_record(&self, record: &OutputRecord<'_>) -> StateRecord {
+        let key = record.key.unwrap();
+        let (_, input) = StateKey::parse(key).place_in(INPUT).unwrap();
+        let assignment = self.world.borrow().oracle.assignments[&(self.member, input)];
+        StateRecord {
+            key: key.into(),
+            value: record.value.map(Vec::from),
+            partition: record.partition,
+            input,
+            tenure: (assignment, self.session),
         }
     }
 }
@@ -45,22 +111,23 @@ impl Drop for Producer {
     }
 }
 
-/// Selects deletes that find the queue full between their two writes, which chance would seldom
+/// Selects records that find the queue full between their two writes, which chance would seldom
 /// arrange.
 fn meets_full_queue(record: &Record) -> bool {
-    record.event.kind == EventKind::IncompleteDelete && record.event.id.is_multiple_of(2)
+    let Event { kind, id, .. } = *record.event;
+    kind == EventKind::IncompleteDelete && id.is_multiple_of(2) || id.is_multiple_of(23)
 }
 
 impl Produce for Producer {
     type Consumer = Consumer;
-    type Buffered = Record;
+    type Buffered = (Record, Option<Row>);
 
     fn renew(&mut self, _: BatchSize) -> Result<(), Error> {
         let transactions = self.world.borrow().sessions[self.session]
             .transactions
             .as_ref()
             .map(TransactionClient::renewed);
-        *self = Self::new(&self.world, transactions);
+        *self = Self::new(&self.world, self.member, transactions);
         Ok(())
     }
 
@@ -77,12 +144,16 @@ impl Produce for Producer {
         source: Option<&Record>,
         token: usize,
     ) -> Result<(), SendError> {
-        let source = source.expect("a worker sends only what it read");
-        self.send_buffered((topic, record.partition), &mut source.clone(), &[], token)
+        let place = (topic, record.partition);
+        let Some(source) = source else {
+            return self.queue(place, Sent::State(self.state_record(record)), token);
+        };
+        let mut buffered = Self::buffer(record, source, &mut Vec::new());
+        self.send_buffered(place, &mut buffered, &[], token)
     }
 
-    fn buffer(_: &OutputRecord<'_>, source: &Record, _: &mut Vec<u8>) -> Record {
-        source.clone()
+    fn buffer(record: &OutputRecord<'_>, source: &Record, _: &mut Vec<u8>) -> Self::Buffered {
+        (source.clone(), record.value.and_then(Row::decode))
     }
 
     fn bytes(_: &OutputRecord<'_>, source: &Record) -> usize {
@@ -113,51 +184,18 @@ impl Produce for Producer {
     fn send_buffered(
         &mut self,
         (topic, partition): (TopicHandle, u32),
-        source: &mut Record,
+        (source, row): &mut Self::Buffered,
         _: &[u8],
         token: usize,
     ) -> Result<(), SendError> {
-        let world = &mut *self.world.borrow_mut();
-        if world.sessions[self.session].has_failed && !world.strikes(Fault::StrandedRecord) {
-            return Err(SendError::Failed(DeliveryError::Purged));
-        }
-        let session = &mut world.sessions[self.session];
-        if session.unreported
-            >= if meets_full_queue(source) {
-                1
-            } else {
-                QUEUE_LIMIT
-            }
-        {
-            return Err(SendError::QueueFull);
-        }
-        assert!(
-            session
-                .transactions
-                .as_ref()
-                .is_none_or(|client| client.is_open),
-            "a write outside a transaction"
-        );
         let write = Write {
             record: source.clone(),
-            topic: session.topics[topic].clone(),
+            topic: self.world.borrow().sessions[self.session].topics[topic].clone(),
             partition,
+            row: row.clone(),
+            tenure: (source.assignment, self.session),
         };
-        world.oracle.sent(&write);
-        let key = (topic, partition);
-        let channel = session.channels.entry(key).or_default();
-        channel.queue.push_back(Message {
-            token,
-            sequence: channel.sent,
-            write,
-            may_be_written: false,
-        });
-        channel.sent += 1;
-        session.unreported += 1;
-        if !session.busy.contains(&key) {
-            session.busy.push(key);
-        }
-        Ok(())
+        self.queue((topic, partition), Sent::Event(write), token)
     }
 
     fn flush_now(&mut self) {}
@@ -166,7 +204,7 @@ impl Produce for Producer {
         self.world.borrow_mut().sessions[self.session].purge_queue();
     }
 
-    fn poll(&mut self, wait: Duration, mut take: impl FnMut(usize, Result<(), Undelivered>)) {
+    fn poll(&mut self, wait: Duration, mut take: impl FnMut(usize, Result<i64, Undelivered>)) {
         let reports = {
             let world = &mut *self.world.borrow_mut();
             let session = &mut world.sessions[self.session];

@@ -15,7 +15,7 @@ impl World {
     /// Whether a refused batch may have left an incomplete delete with one of its two writes. No
     /// checkpoint can tell the partition's next owner of that.
     pub fn may_hold_half_a_delete(&self) -> bool {
-        self.input.has_deletes && self.faults.has_struck(Fault::RefusedRecord)
+        (self.input.has_deletes || self.state.is_on) && self.faults.has_struck(Fault::RefusedRecord)
     }
 
     pub fn check_write(&mut self, write: &Write) {
@@ -27,10 +27,19 @@ impl World {
             position_of(event),
             write.partition
         );
+        if self.state.is_on {
+            self.feed_table(write);
+        }
+        if write.is_made() {
+            return;
+        }
         self.replay.note_write(event, topic == DEAD_LETTERS);
         // Until a worker notices a replaced input it reads on, from the wrong offset.
         let is_replaced = self.faults.has_struck(Fault::ReplacedInput);
         let may_be_half = self.may_hold_half_a_delete();
+        // A tracked partition repeats its rows after a failed delivery.
+        let repeats_rows = self.state.is_on && may_be_half && topic != DEAD_LETTERS;
+        let has_untracked_past = self.state.has_untracked_past;
         let oracle = &mut self.oracle;
         let history = &mut oracle.histories[event.id];
         let is_delete = event.kind == EventKind::IncompleteDelete;
@@ -55,11 +64,13 @@ impl World {
                 .then_some("order: a first copy follows a later record")
         } else if oracle.guarantee == Guarantee::ExactlyOnce {
             Some("repeat: a record comes twice under exactly-once")
-        } else if copies.iter().any(is_stopped) {
+        } else if copies.iter().any(is_stopped) && !has_untracked_past {
             Some("repeat: a record comes again after a clean stop")
         } else {
-            (self.faults.is_gentle && (!may_be_half || copies.contains(assignment)))
-                .then_some("repeat: a record comes twice with no crash or outage")
+            (self.faults.is_gentle
+                && !repeats_rows
+                && (!may_be_half || copies.contains(assignment)))
+            .then_some("repeat: a record comes twice with no crash or outage")
         };
         copies.push(*assignment);
         if let Some(guarantee) = broken {
@@ -118,6 +129,9 @@ impl World {
 
     pub fn check_end(&mut self) {
         self.check_replays();
+        if self.state.is_on {
+            self.check_table();
+        }
         for event in self.input.logs.iter().flat_map(|log| log.events()) {
             let history = &self.oracle.histories[event.id];
             if !history.is_written(event) && !history.is_deleted {

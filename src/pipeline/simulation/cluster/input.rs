@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::pipeline::simulation::model::faults::Fault;
 use crate::pipeline::simulation::model::input::{Event, EventKind, Log, ROWS, TENANTS};
+use crate::pipeline::simulation::model::table::Row;
 use crate::pipeline::simulation::model::world::{World, trace};
 
 impl World {
@@ -22,33 +23,57 @@ impl World {
         let kind = match self.random.u32(..20) {
             0 => EventKind::Undecodable,
             1 => EventKind::Tombstone,
+            2..6 if self.state.is_on => EventKind::DeleteByKey,
             2 | 3 if self.input.has_deletes => EventKind::IncompleteDelete,
             _ if self.strikes(Fault::RefusedRecord) => EventKind::TooLarge,
             _ => EventKind::Good,
         };
         self.input.schema_id += u32::from(self.one_in(30));
-        let id = self.oracle.new_event();
-        let mut value = [&[0], &self.input.schema_id.to_be_bytes()[..]].concat();
-        let is_delete = kind == EventKind::IncompleteDelete;
         let number = self.random.usize(..ROWS);
-        let row = format!("{partition}-{number}");
-        let tenant = TENANTS[number % TENANTS.len()];
-        for text in [&*row, if is_delete { "" } else { tenant }] {
-            value.push(2 * text.len() as u8);
-            value.extend(text.bytes());
+        self.event_of(partition, number, kind)
+    }
+
+    /// Updates every row, which removes any copy that a run without tracking has left.
+    pub fn update_every_row(&mut self) {
+        for partition in 0..self.input.logs.len() {
+            for number in 0..ROWS {
+                let event = self.event_of(partition, number, EventKind::Good);
+                self.input.logs[partition].entries.push(Some(event.into()));
+            }
         }
-        value.push(is_delete.into());
+    }
+
+    fn event_of(&mut self, partition: usize, number: usize, kind: EventKind) -> Event {
+        let id = self.oracle.new_event();
+        let is_delete = matches!(kind, EventKind::IncompleteDelete | EventKind::DeleteByKey);
+        let path = match self.state.is_on {
+            _ if is_delete => "",
+            true => TENANTS[self.random.usize(..TENANTS.len())],
+            false => TENANTS[number % TENANTS.len()],
+        };
+        let row = Row {
+            key: format!("{partition}-{number}"),
+            path: path.into(),
+            is_delete,
+            // Some deletes have their own version, as from a log, and some have a stand-in.
+            version: if kind == EventKind::IncompleteDelete || is_delete && id.is_multiple_of(2) {
+                0
+            } else {
+                id as i64 + 1
+            },
+        };
         Event {
             id,
             partition,
             offset: self.input.logs[partition].end(),
             kind,
-            row,
             value: match kind {
-                EventKind::Good | EventKind::TooLarge | EventKind::IncompleteDelete => Some(value),
                 EventKind::Undecodable => Some(b"junk".into()),
                 EventKind::Tombstone => None,
+                _ => Some(row.encode(self.input.schema_id)),
             },
+            row: row.key,
+            path,
             timestamp_ms: self.now().unix_ms,
         }
     }

@@ -8,5 +8,7 @@ mod group;
 mod input;
 mod produce;
 mod replay;
+mod state;
 mod step;
+mod table;
 mod transactions;

@@ -3,6 +3,7 @@
 use crate::kafka::{DeliveryError, KafkaError, TopicHandle};
 use crate::pipeline::simulation::model::faults::Fault;
 use crate::pipeline::simulation::model::input::EventKind;
+use crate::pipeline::simulation::model::oracle::Sent;
 use crate::pipeline::simulation::model::output::DEAD_LETTERS;
 use crate::pipeline::simulation::model::session::{Channel, Message, failed};
 use crate::pipeline::simulation::model::world::{World, trace};
@@ -85,7 +86,7 @@ impl World {
                 BrokerAnswer::Written => {
                     channel
                         .responses
-                        .push_back(request.iter().map(|m| (m.token, Ok(()))).collect());
+                        .push_back(request.iter().map(|m| (m.token, Ok(m.offset))).collect());
                 }
                 BrokerAnswer::Retry => retries.append(&mut request),
                 BrokerAnswer::Failed(DeliveryError::Purged) if !retries.is_empty() => {
@@ -116,9 +117,11 @@ impl World {
         channel: &mut Channel,
         request: &mut [Message],
     ) -> BrokerAnswer {
-        let topic = &request[0].write.topic;
-        let is_too_large =
-            |message: &Message| message.write.record.event.kind == EventKind::TooLarge;
+        let topic = request[0].write.topic();
+        let is_too_large = |message: &Message| {
+            matches!(&message.write, Sent::Event(write)
+                if write.record.event.kind == EventKind::TooLarge && !write.is_made())
+        };
         if topic != DEAD_LETTERS && request.iter().any(is_too_large) {
             let message = "too large".into();
             let is_too_large = true;
@@ -151,7 +154,10 @@ impl World {
         for message in request.iter_mut() {
             message.may_be_written = true;
             if is_written && channel.written.insert(message.sequence) {
-                self.write(id, message.write.clone());
+                match message.write.clone() {
+                    Sent::Event(write) => self.write(id, write),
+                    Sent::State(record) => message.offset = self.write_state(id, record),
+                }
             }
         }
         if has_failed {

@@ -20,6 +20,7 @@ impl World {
             (0..=extra_rounds).for_each(|_| self.step_producers());
             self.step_transactions();
             self.step_group();
+            self.step_restores();
         }
     }
 }

@@ -6,6 +6,7 @@ use crate::kafka::{Commits, KafkaError, TransactionError};
 use crate::pipeline::simulation::model::faults::Fault;
 use crate::pipeline::simulation::model::group::Membership;
 use crate::pipeline::simulation::model::oracle::Write;
+use crate::pipeline::simulation::model::state::{LogEntry, StateRecord};
 use crate::pipeline::simulation::model::transactions::{
     Coordinator, TRANSACTION_TIMEOUT, Transaction, TransactionClient, TransactionalId,
 };
@@ -38,6 +39,7 @@ impl World {
         self.coordinator.open.entry(id).or_insert(Transaction {
             began,
             writes: Vec::new(),
+            states: Vec::new(),
             offsets: None,
         })
     }
@@ -48,6 +50,22 @@ impl World {
             Some(_) => self.transaction(session).writes.push(write),
             None => self.check_write(&write),
         }
+    }
+
+    /// Like [`Self::write`], and returns the record's offset in the state topic.
+    pub fn write_state(&mut self, session: usize, record: StateRecord) -> i64 {
+        let incarnation = self.state.incarnation;
+        let log = &mut self.state.logs[record.partition as usize];
+        let offset = log.len();
+        log.push(LogEntry::Pending);
+        match self.sessions[session].transactions {
+            Some(_) => self
+                .transaction(session)
+                .states
+                .push((record, offset, incarnation)),
+            None => self.publish_state(record, offset),
+        }
+        offset as i64
     }
 
     pub fn step_transactions(&mut self) {
@@ -81,6 +99,11 @@ impl World {
                 .writes
                 .iter()
                 .for_each(|write| self.check_write(write));
+            for (record, offset, incarnation) in transaction.states {
+                if incarnation == self.state.incarnation {
+                    self.publish_state(record, offset);
+                }
+            }
             if let Some((member, commits)) = transaction.offsets {
                 self.store_offsets(member, commits);
             }

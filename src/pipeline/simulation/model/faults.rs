@@ -45,6 +45,12 @@ pub enum Fault {
     DeletedOutput,
     /// The dead letters are replayed, for which the pipeline has to pause.
     Replay,
+    /// An instance's local state is lost, whether or not it is running.
+    LostFolder,
+    /// The state topic is deleted and created again.
+    LostStateTopic,
+    /// The state topic is compacted.
+    Compaction,
 }
 
 pub type FaultCounts = BTreeMap<Fault, u64>;
@@ -59,6 +65,14 @@ impl Fault {
         Self::RetriedRequest,
     ];
 
+    /// These take events from the input or from the output, so that no table can be right.
+    pub const LOSSES: [Self; 4] = [
+        Self::Retention,
+        Self::Truncation,
+        Self::ReplacedInput,
+        Self::DeletedOutput,
+    ];
+
     /// The fault strikes once in this many chances. A chance is a step of the scenario, or a call
     /// that the fault can affect.
     fn rarity(self) -> u32 {
@@ -68,10 +82,14 @@ impl Fault {
             Self::RefusedRecord | Self::RetriedRequest | Self::SlowCoordinator => 20,
             Self::LostAcknowledgement | Self::FailedDelivery | Self::MissedOffset => 30,
             Self::Stop | Self::Rebalance => 200,
-            Self::Replay => 300,
-            Self::Fencing | Self::Expulsion | Self::Kill => 400,
+            Self::Replay | Self::Compaction => 300,
+            Self::Fencing | Self::Expulsion | Self::Kill | Self::LostFolder => 400,
             Self::BrokerOutage | Self::RegistryOutage | Self::Freeze | Self::DeletedOutput => 600,
-            Self::Denial | Self::Retention | Self::Truncation | Self::ReplacedInput => 1200,
+            Self::Denial
+            | Self::Retention
+            | Self::Truncation
+            | Self::ReplacedInput
+            | Self::LostStateTopic => 1200,
         }
     }
 }
@@ -85,12 +103,15 @@ pub struct Faults {
 }
 
 impl Faults {
-    pub fn new(random: &mut fastrand::Rng) -> Self {
+    pub fn new(random: &mut fastrand::Rng, is_tracked: bool) -> Self {
         let is_gentle = random.u32(..5) == 0;
+        let is_lossless = is_tracked && random.u32(..4) > 0;
         Self {
             enabled: std::array::from_fn(|index| {
                 if is_gentle {
                     Fault::GENTLE.contains(&Fault::VARIANTS[index])
+                } else if is_lossless && Fault::LOSSES.contains(&Fault::VARIANTS[index]) {
+                    false
                 } else {
                     random.u32(..3) > 0
                 }

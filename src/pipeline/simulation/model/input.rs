@@ -15,7 +15,7 @@ pub const TENANTS: [&str; 3] = ["a", "b", "c"];
 pub const ROWS: usize = 24;
 pub const SCHEMA: &str = r#"{"type": "record", "name": "Event", "fields": [
     {"name": "id", "type": "string"}, {"name": "tenant", "type": "string"},
-    {"name": "_hoodie_is_deleted", "type": "boolean"}]}"#;
+    {"name": "_hoodie_is_deleted", "type": "boolean"}, {"name": "version", "type": "long"}]}"#;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EventKind {
@@ -25,6 +25,8 @@ pub enum EventKind {
     Undecodable,
     /// Goes to the output and to the dead-letter topic.
     IncompleteDelete,
+    /// Tracking completes it.
+    DeleteByKey,
     /// Dropped on purpose.
     Tombstone,
 }
@@ -35,8 +37,9 @@ pub struct Event {
     pub partition: usize,
     pub offset: i64,
     pub kind: EventKind,
-    /// Its record key. All events of a row are in one partition, and have one path.
+    /// Its record key. All events of a row are in one partition.
     pub row: String,
+    pub path: &'static str,
     pub value: Option<Vec<u8>>,
     pub timestamp_ms: i64,
 }

@@ -7,5 +7,7 @@ pub mod oracle;
 pub mod output;
 pub mod replay;
 pub mod session;
+pub mod state;
+pub mod table;
 pub mod transactions;
 pub mod world;

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::input::{Event, EventKind, Record};
 use super::output::DEAD_LETTERS;
+use super::state::{STATE_TOPIC, StateRecord, Tenure};
+use super::table::Row;
 use crate::config::Guarantee;
 use crate::kafka::Partition;
 
@@ -13,6 +15,32 @@ pub struct Write {
     pub record: Record,
     pub topic: String,
     pub partition: u32,
+    pub row: Option<Row>,
+    pub tenure: Tenure,
+}
+
+/// A record that a producer has taken.
+#[derive(Clone)]
+pub enum Sent {
+    Event(Write),
+    State(StateRecord),
+}
+
+impl Sent {
+    pub fn topic(&self) -> &str {
+        match self {
+            Self::Event(write) => &write.topic,
+            Self::State(_) => STATE_TOPIC,
+        }
+    }
+}
+
+impl Write {
+    /// Whether it is a delete that lakekey has made, or has completed.
+    pub fn is_made(&self) -> bool {
+        let is_delete = self.row.as_ref().is_some_and(|row| row.is_delete);
+        is_delete && self.record.event.kind != EventKind::IncompleteDelete
+    }
 }
 
 /// What has happened to one event.
@@ -36,7 +64,8 @@ pub struct EventHistory {
 impl EventHistory {
     pub fn is_written(&self, event: &Event) -> bool {
         match event.kind {
-            EventKind::Tombstone => true,
+            // A delete by key may rightly be dropped, so only the table shows whether it is lost.
+            EventKind::Tombstone | EventKind::DeleteByKey => true,
             EventKind::IncompleteDelete if self.forwarded.is_empty() => false,
             _ => !self.copies.is_empty(),
         }

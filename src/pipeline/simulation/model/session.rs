@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::oracle::Write;
+use super::oracle::Sent;
 use super::transactions::TransactionClient;
 use crate::kafka::{DeliveryError, TopicHandle, Undelivered};
 
-pub type DeliveryReport = (usize, Result<(), Undelivered>);
+pub type DeliveryReport = (usize, Result<i64, Undelivered>);
 
 pub struct Message {
     pub token: usize,
     pub sequence: u64,
-    pub write: Write,
+    pub write: Sent,
     pub may_be_written: bool,
+    /// The offset that the broker has given it, in the state topic.
+    pub offset: i64,
 }
 
 /// One producer's traffic to one partition. Order is kept within a channel, but not across them.

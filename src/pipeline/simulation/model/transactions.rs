@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::oracle::Write;
+use super::state::StateRecord;
 use crate::kafka::{Commits, Partition};
 
 pub const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -14,6 +15,8 @@ pub type TransactionalId = (usize, usize);
 pub struct Transaction {
     pub began: Duration,
     pub writes: Vec<Write>,
+    /// Each with its offset in the state topic, and that topic's incarnation.
+    pub states: Vec<(StateRecord, usize, u128)>,
     pub offsets: Option<(usize, Commits)>,
 }
 

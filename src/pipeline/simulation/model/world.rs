@@ -11,6 +11,8 @@ use super::input::InputTopic;
 use super::oracle::Oracle;
 use super::replay::Replay;
 use super::session::ProducerSession;
+use super::state::StateModel;
+use super::table::Table;
 use super::transactions::Coordinator;
 use crate::kafka::KafkaError;
 use crate::time::{Clock, Moment};
@@ -50,6 +52,10 @@ pub struct World {
     pub shows_limits: bool,
     pub oracle: Oracle,
     pub replay: Replay,
+    pub state: StateModel,
+    pub table: Table,
+    /// How many moves and deletes by key the table has been checked for.
+    pub checked_cures: u64,
     pub replayed_letters: u64,
     pub revoked_in: BTreeSet<&'static str>,
     pub trace: Option<Vec<String>>,
@@ -58,8 +64,9 @@ pub struct World {
 impl World {
     pub fn shared(seed: u64, is_traced: bool) -> SharedWorld {
         let mut random = fastrand::Rng::with_seed(seed);
+        let is_tracked = seed % 2 == 1;
         Rc::new(RefCell::new(Self {
-            faults: Faults::new(&mut random),
+            faults: Faults::new(&mut random, is_tracked),
             shows_limits: random.bool(),
             time: Duration::ZERO,
             began: Instant::now(),
@@ -73,6 +80,12 @@ impl World {
             deleted_topics: BTreeSet::new(),
             oracle: Oracle::default(),
             replay: Replay::default(),
+            state: StateModel {
+                is_on: is_tracked,
+                ..StateModel::default()
+            },
+            table: Table::default(),
+            checked_cures: 0,
             replayed_letters: 0,
             revoked_in: BTreeSet::new(),
             trace: is_traced.then(Vec::new),

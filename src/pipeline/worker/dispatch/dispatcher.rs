@@ -5,8 +5,8 @@ use std::sync::Arc;
 use lakekey_core::avro::Schema;
 use lakekey_core::enrich::dead_letter::DeadLetter;
 use lakekey_core::enrich::{
-    ColumnHistory, DropReason, Enricher, Lookup, Message, NamedSchema, Reason, Rejection, Rules,
-    SchemaChanges, Schemas, Stop, Verdict, key_hash,
+    ColumnHistory, DropReason, Enricher, KeyStates, Lookup, Message, NamedSchema, Reason,
+    Rejection, Rules, SchemaChanges, Schemas, Stop, Verdict, key_hash,
 };
 use lakekey_core::framing::SchemaRef;
 use parking_lot::Mutex;
@@ -14,10 +14,10 @@ use parking_lot::Mutex;
 use super::dead_letter_policy::DeadLetterPolicy;
 use super::halts::{halt, halt_for};
 use super::task::Task;
-use super::writer::Writer;
+use super::writer::{Writer, Written};
 use crate::error::Error;
 use crate::halt::HaltCause;
-use crate::kafka::{InputRecord, Produce};
+use crate::kafka::{InputRecord, KafkaError, Produce};
 use crate::pipeline::replay::superseded::Superseded;
 use crate::pipeline::worker::findings::Findings;
 use crate::pipeline::worker::ledger::{Ledger, ReaderNotes};
@@ -25,6 +25,7 @@ use crate::pipeline::worker::offset_order::OffsetOrder;
 use crate::pipeline::worker::output::{ConsumedBy, Output};
 use crate::pipeline::worker::permits::Permits;
 use crate::pipeline::worker::schema_cache::SchemaCache;
+use crate::pipeline::worker::tracker::{Lookups, Obstacle, Tracker};
 use crate::pipeline::worker::wait::WaitReason;
 use crate::registry::KeyedSchemas;
 use crate::telemetry::metrics::RecordMetrics;
@@ -52,10 +53,15 @@ pub(crate) struct DispatcherParts {
     pub columns: Arc<Mutex<ColumnHistory>>,
     pub order: Option<Arc<OffsetOrder>>,
     pub permits: Arc<Permits>,
+    /// Set where records may be tracked.
+    pub tracker: Option<Tracker>,
 }
 
 pub(crate) struct Dispatcher {
     enricher: Enricher,
+    /// Reads the records that are only learnt from, whose schemas must not stop the run.
+    learner: Enricher,
+    pub tracker: Option<Tracker>,
     pub schemas: Box<dyn SchemaCache>,
     findings: Arc<Findings>,
     /// Set in a replay.
@@ -72,6 +78,8 @@ impl Dispatcher {
         let changes = SchemaChanges::Stop(parts.columns);
         Self {
             enricher: Enricher::new(rules.clone()).with_schema_changes(changes),
+            learner: Enricher::new(rules.clone()),
+            tracker: parts.tracker,
             schemas: parts.schemas,
             findings: parts.findings,
             superseded: None,
@@ -100,6 +108,9 @@ impl Dispatcher {
         }
         let slot = source.slot;
         let offset = source.record.offset();
+        if self.tracker.is_some() && offset < ledger.notes(slot).tracking.learn_until {
+            return self.learn(source, ledger, output);
+        }
         if source.record.has_unreadable_headers() {
             if !self.permits.passes(source.origin) {
                 let why = "its headers are malformed or number over 100,000".into();
@@ -121,14 +132,22 @@ impl Dispatcher {
             let wanted = order.base_for(offset, message.timestamp_ms, source.now.unix_ms);
             ledger.notes(slot).bases.assign(offset, wanted)
         });
+        let tracker = self.tracker.as_mut();
+        let mut lookups = tracker.and_then(|tracker| tracker.lookups(&message, slot, false));
         let mut verdict = match &retry.refusal {
             Some(refusal) => Rejection::new(Reason::RefusedByBroker, refusal).into(),
-            None => self
-                .enricher
-                .process(&message, &*self.schemas, source.now.unix_ms),
+            None => {
+                let states = lookups.as_mut().map(|own| own as &mut dyn KeyStates);
+                let now_ms = source.now.unix_ms;
+                self.enricher
+                    .process_with(states, &message, &*self.schemas, now_ms)
+            }
         };
         if let Some(superseded) = &self.superseded {
-            verdict = in_replay(verdict, &message, superseded);
+            if let Some(rejection) = in_replay(&verdict, &message, superseded) {
+                verdict = rejection.into();
+                lookups = None;
+            }
             offset_base = DeadLetter::read(message.headers).map_or(0, |letter| letter.offset_base);
         } else if let Some(delete) = verdict.output().filter(|row| row.is_delete()) {
             let key = message.key.unwrap_or(delete.address(0).record_key);
@@ -143,17 +162,54 @@ impl Dispatcher {
             output,
         };
         match verdict {
-            Verdict::Ready(decision) => self.writer.write(task, &decision),
-            Verdict::Pending => match self.schemas.ambiguity(source.origin.topic) {
-                Some(question) => Err(Error::Usage(question)),
-                None => Ok(Some(WaitReason::Schema)),
-            },
+            Verdict::Ready(decision) => Ok(match self.writer.write(&mut task, &decision)? {
+                Written::AsDecided => {
+                    lookups
+                        .into_iter()
+                        .for_each(|own| own.confirm(offset, ledger));
+                    None
+                }
+                Written::AsDeadLetter => None,
+                Written::NotYet(reason) => Some(reason),
+            }),
+            Verdict::Pending => wait_for(lookups, &*self.schemas, source, output).map(Some),
             Verdict::Stop(Stop::Truncate) if self.permits.passes(source.origin) => {
                 task.drop_record(DropReason::NoRow);
                 Ok(None)
             }
             Verdict::Stop(stop) => Err(halt_for(source.origin, stop)),
         }
+    }
+
+    /// Takes the state that a record has led to, which was delivered without tracking.
+    fn learn<P: Produce>(
+        &mut self,
+        source: &ConsumedBy<'_, '_, P>,
+        ledger: &mut Ledger<RecordMetrics>,
+        output: &mut Output<P>,
+    ) -> Result<Option<WaitReason>, Error> {
+        let offset = source.record.offset();
+        if !source.record.has_unreadable_headers() {
+            let message = source.record.message(source.origin);
+            let tracker = self.tracker.as_mut();
+            let mut lookups = tracker.and_then(|own| own.lookups(&message, source.slot, true));
+            let states = lookups.as_mut().map(|own| own as &mut dyn KeyStates);
+            let schemas = &*self.schemas;
+            match self
+                .learner
+                .process_with(states, &message, schemas, source.now.unix_ms)
+            {
+                Verdict::Pending => return wait_for(lookups, schemas, source, output).map(Some),
+                Verdict::Ready(_) | Verdict::Stop(_) => {
+                    lookups
+                        .into_iter()
+                        .for_each(|own| own.confirm(offset, ledger));
+                }
+            }
+            drop(self.learner.take_findings());
+        }
+        ledger.skip_to(source.slot, offset + 1);
+        Ok(None)
     }
 
     /// Tells the enricher of a delete just before the tombstone at `offset`. The partition's
@@ -195,23 +251,41 @@ impl Dispatcher {
     }
 }
 
-/// Adjusts the verdict on a replayed dead letter.
+/// What a record whose verdict is pending waits for.
 #[cold]
-fn in_replay<'a>(
-    verdict: Verdict<'a>,
+fn wait_for<P: Produce>(
+    lookups: Option<Lookups<'_>>,
+    schemas: &dyn SchemaCache,
+    source: &ConsumedBy<'_, '_, P>,
+    output: &mut Output<P>,
+) -> Result<WaitReason, Error> {
+    match lookups.and_then(|lookups| lookups.obstacle) {
+        Some(Obstacle::Restoring) => Ok(WaitReason::State(source.slot)),
+        Some(Obstacle::Saving) => Ok(WaitReason::Deliveries),
+        Some(Obstacle::Store(error)) => {
+            output.request_recovery(KafkaError::transient(error.0));
+            Ok(WaitReason::Deliveries)
+        }
+        Some(Obstacle::Stop(error)) => Err(error),
+        None => match schemas.ambiguity(source.origin.topic) {
+            Some(question) => Err(Error::Usage(question)),
+            None => Ok(WaitReason::Schema),
+        },
+    }
+}
+
+/// The rejection that takes the place of a replayed dead letter's verdict, if any.
+#[cold]
+fn in_replay(
+    verdict: &Verdict<'_>,
     message: &Message<'_>,
     superseded: &Superseded,
-) -> Verdict<'a> {
+) -> Option<Rejection> {
     // The output got an incomplete delete when its letter was written, and must not get it again.
     if let Some(rejection) = verdict.rejection()
         && DeadLetter::read(message.headers).is_some_and(|letter| letter.is_incomplete_delete())
     {
-        return rejection.clone().into();
+        return Some(rejection.clone());
     }
-    if verdict.output().is_some()
-        && let Some(rejection) = superseded.rejection(message.origin)
-    {
-        return rejection.into();
-    }
-    verdict
+    verdict.output().and(superseded.rejection(message.origin))
 }

@@ -52,6 +52,14 @@ enum LastWrite {
     AlreadySent,
 }
 
+/// What has become of a record that was offered.
+pub(super) enum Written {
+    AsDecided,
+    /// The output cannot take it.
+    AsDeadLetter,
+    NotYet(WaitReason),
+}
+
 /// Why a record's writes are not all queued.
 enum Interruption {
     Wait(WaitReason),
@@ -90,13 +98,18 @@ impl Writer {
     /// Enters the record in the ledger, unless it has to wait. An error ends the run.
     pub(super) fn write<P: Produce>(
         &mut self,
-        mut task: Task<'_, '_, P>,
+        task: &mut Task<'_, '_, P>,
         decision: &Decision<'_>,
-    ) -> Result<Option<WaitReason>, Error> {
-        match self.try_write(&mut task, decision) {
-            Ok(()) => Ok(None),
-            Err(Interruption::Wait(reason)) => Ok(Some(reason)),
-            Err(Interruption::Rejected(rejection)) => self.write(task, &Decision::from(*rejection)),
+    ) -> Result<Written, Error> {
+        match self.try_write(task, decision) {
+            Ok(()) => Ok(Written::AsDecided),
+            Err(Interruption::Wait(reason)) => Ok(Written::NotYet(reason)),
+            Err(Interruption::Rejected(why)) => {
+                Ok(match self.write(task, &Decision::from(*why))? {
+                    Written::AsDecided => Written::AsDeadLetter,
+                    other => other,
+                })
+            }
             Err(Interruption::Stop(error)) => Err(error),
         }
     }
@@ -108,7 +121,7 @@ impl Writer {
         decision: &Decision<'_>,
     ) -> Result<(), Interruption> {
         if self.resolve(task, decision)? == LastWrite::AlreadySent {
-            self.queue(task, &decision.writes)?;
+            self.queue(task, decision)?;
             let next_offset = task.source.record.offset() + 1;
             task.ledger.skip_to(task.source.slot, next_offset);
             return Ok(());
@@ -126,7 +139,7 @@ impl Writer {
         {
             self.check_size_early(task, row, last)?;
         }
-        self.queue(task, &decision.writes)
+        self.queue(task, decision)
     }
 
     /// Fills `targets`.
@@ -161,6 +174,12 @@ impl Writer {
                         Lookup::Pending => return Err(Interruption::Wait(WaitReason::Topic)),
                         // Nothing is lost, since the record is a dead letter anyway.
                         Lookup::Rejected(_) if letter_topic.is_some() => continue,
+                        // No writer reads an old path that has no topic.
+                        Lookup::Rejected(_)
+                            if decision.cure.is_some() && index + 1 < decision.writes.len() =>
+                        {
+                            continue;
+                        }
                         Lookup::Rejected(why) => return Err(Interruption::Rejected(why.into())),
                     }
                 }
@@ -248,12 +267,12 @@ impl Writer {
     fn queue<P: Produce>(
         &mut self,
         task: &mut Task<'_, '_, P>,
-        writes: &[Write<'_>],
+        decision: &Decision<'_>,
     ) -> Result<(), Interruption> {
         for position in 0..self.targets.len() {
             let target = self.targets[position];
-            match &writes[target.index] {
-                Write::Output(row) => self.send_row(task, row, target)?,
+            match &decision.writes[target.index] {
+                Write::Output(row) => self.send_row(task, decision, row, target)?,
                 Write::DeadLetter(rejection) => self.send_letter(task, rejection, target)?,
             }
             // A failed producer takes no more, so the rest is sent after the rewind.
@@ -268,6 +287,7 @@ impl Writer {
     fn send_row<P: Produce>(
         &mut self,
         task: &mut Task<'_, '_, P>,
+        decision: &Decision<'_>,
         row: &OutputRow<'_>,
         Target {
             topic, head, write, ..
@@ -278,7 +298,10 @@ impl Writer {
         let record = &self
             .encoder
             .output(task.message, *row, topic.partitions, head, now_ms);
-        let mut metrics = task.metrics(Outcome::ForwardedDelete);
+        let mut metrics = task.metrics(match decision.cure {
+            Some(_) => Outcome::MadeDelete,
+            None => Outcome::ForwardedDelete,
+        });
         // Only a record's last write counts it in the metrics and the log.
         if write.is_last {
             check_size(task, topic, record)?;
@@ -287,6 +310,7 @@ impl Writer {
                 partition: record.partition,
                 event_time_ms: keys.and_then(|keys| keys.event_time_ms),
                 suspicions: keys.map(Suspicions::of).unwrap_or_default(),
+                cure: decision.cure,
             };
             if let Some(bad) = keys.and_then(|keys| keys.bad_time()) {
                 let reason = Reason::Timestamp(bad.reason);

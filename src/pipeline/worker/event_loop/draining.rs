@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::state::{IDLE, Phase, Worker};
 use crate::error::Error;
-use crate::kafka::Produce;
+use crate::kafka::{KafkaError, Produce};
 use crate::pipeline::worker::commit::Attempt;
+use crate::pipeline::worker::ledger::Rewind;
 use crate::pipeline::worker::wait::POLL_INTERVAL;
 
 /// How long a finished replay keeps its partitions before it lets another pipeline's replay have
@@ -34,8 +35,18 @@ impl<P: Produce> Worker<P> {
 
     pub(super) fn drain(&mut self, by: Instant, now: Instant) -> Result<Phase, Error> {
         let parts = &mut self.parts;
-        if parts.input.ledger.unanswered() > 0 && now < by {
+        let ledger = &mut parts.input.ledger;
+        let is_saved = match &mut parts.dispatcher.tracker {
+            Some(tracker) => tracker.flush(ledger, &mut parts.output, self.clock_read_at)?,
+            None => true,
+        };
+        if (ledger.unanswered() > 0 || !is_saved) && now < by {
             self.wait = POLL_INTERVAL;
+            return Ok(self.phase);
+        }
+        if !is_saved && parts.committer.rewind_to() == Rewind::LastCommit {
+            let why = "the brokers did not acknowledge the transaction's state in time";
+            parts.output.request_recovery(KafkaError::transient(why));
             return Ok(self.phase);
         }
         match parts

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::state::{Revocation, Worker};
 use crate::error::Error;
-use crate::kafka::{Consume, KafkaError, Produce, Rebalance};
+use crate::kafka::{Consume, KafkaError, Partition, Produce, Rebalance};
 use crate::pipeline::worker::ledger::Rewind;
 
 impl<P: Produce> Worker<P> {
@@ -12,7 +12,10 @@ impl<P: Produce> Worker<P> {
         if self.revoking.is_none() {
             match self.parts.input.consumer.next_rebalance() {
                 None => {}
-                Some(Rebalance::Assign(added)) => self.parts.input.assign(added)?,
+                Some(Rebalance::Assign(added)) => {
+                    self.drop_state(&added);
+                    self.parts.input.assign(added)?;
+                }
                 Some(Rebalance::Revoke(partitions)) => {
                     self.revoking = Some(Revocation {
                         partitions,
@@ -50,6 +53,15 @@ impl<P: Produce> Worker<P> {
             }
         }
         self.parts.status.set_wait_reason(None, now);
+        self.drop_state(&gone);
         self.parts.input.revoke(gone)
+    }
+
+    fn drop_state(&mut self, partitions: &[Partition]) {
+        let ledger = &self.parts.input.ledger;
+        if let Some(tracker) = &mut self.parts.dispatcher.tracker {
+            let slots = partitions.iter().filter_map(|p| ledger.find(p));
+            slots.for_each(|slot| tracker.revoke(slot));
+        }
     }
 }

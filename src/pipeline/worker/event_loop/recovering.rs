@@ -6,6 +6,7 @@ use super::state::{Phase, Worker};
 use crate::error::Error;
 use crate::kafka::{BatchSize, KafkaError, Produce};
 use crate::pipeline::worker::commit::Attempt;
+use crate::pipeline::worker::tracker::Tracker;
 use crate::pipeline::worker::wait::POLL_INTERVAL;
 
 impl<P: Produce> Worker<P> {
@@ -51,6 +52,7 @@ impl<P: Produce> Worker<P> {
                 let unfinished = input.ledger.rewind(parts.committer.rewind_to());
                 output.metrics.abandon(unfinished);
                 output.recovery = None;
+                self.tracker().into_iter().for_each(Tracker::rewind);
                 return Ok(Phase::Running);
             }
             Attempt::Pending(None) => {}

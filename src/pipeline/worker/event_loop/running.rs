@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::kafka::{KafkaError, Produce};
 use crate::pipeline::worker::commit::CommitPoll;
 use crate::pipeline::worker::input::Reach;
+use crate::pipeline::worker::tracker::Tracker;
 use crate::pipeline::worker::wait::{POLL_INTERVAL, WaitReason};
 
 /// How long an idle worker waits for input when the process runs several pipelines. A record ends
@@ -14,7 +15,18 @@ use crate::pipeline::worker::wait::{POLL_INTERVAL, WaitReason};
 const LONG_IDLE: Duration = Duration::from_millis(500);
 
 impl<P: Produce> Worker<P> {
-    pub(super) fn work(&mut self, now: Instant) -> Phase {
+    pub(super) fn work(&mut self, now: Instant) -> Result<Phase, Error> {
+        let parts = &mut self.parts;
+        if let Some(tracker) = &mut parts.dispatcher.tracker {
+            let ledger = &mut parts.input.ledger;
+            let restored = tracker.take_restored(ledger, now);
+            tracker.step(ledger, &mut parts.output, self.clock_read_at)?;
+            restored.unwrap_or_else(|error| self.fail(error, now));
+        }
+        Ok(self.read_or_drain(now))
+    }
+
+    fn read_or_drain(&mut self, now: Instant) -> Phase {
         if self.may_exit() {
             return Phase::Done;
         }
@@ -35,7 +47,8 @@ impl<P: Produce> Worker<P> {
             return Phase::Running;
         }
         let may_stop = self.parts.stop.is_requested() && !self.must_finish_rereads();
-        if may_stop || self.parts.input.has_read_to_the_end() {
+        let is_full = self.tracker().is_some_and(|tracker| tracker.is_full());
+        if may_stop || is_full || self.parts.input.has_read_to_the_end() {
             return self.begin_drain(now);
         }
         self.finished_at = None;
@@ -47,6 +60,7 @@ impl<P: Produce> Worker<P> {
         match self.may_write() {
             Ok(true) => {}
             Ok(false) if self.parts.input.ledger.is_committed() => {
+                self.tracker().into_iter().for_each(Tracker::clear);
                 self.wait = POLL_INTERVAL;
                 return Phase::Running;
             }
@@ -140,6 +154,12 @@ impl<P: Produce> Worker<P> {
         if matches!(wait_reason, Some(WaitReason::Schema | WaitReason::Topic)) {
             input.look_ahead(|message| dispatcher.prefetch(message, output, now));
         }
+        if let Some(WaitReason::State(slot)) = wait_reason
+            && !input.is_replay()
+        {
+            input.await_state(slot);
+            return Ok(());
+        }
         self.note_wait(wait_reason, has_advanced, now.instant);
         Ok(())
     }
@@ -172,7 +192,7 @@ impl<P: Produce> Worker<P> {
             None | Some(WaitReason::Schema) => {}
             Some(WaitReason::Topic) if has_advanced => {}
             Some(WaitReason::Deliveries) if output.recovery.is_some() => {}
-            Some(WaitReason::Deliveries) => self.wait = POLL_INTERVAL,
+            Some(WaitReason::Deliveries | WaitReason::State(_)) => self.wait = POLL_INTERVAL,
             Some(WaitReason::Topic) => {
                 self.wait = POLL_INTERVAL;
                 if let Some(error) = output.topic_error() {

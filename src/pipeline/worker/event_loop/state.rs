@@ -13,6 +13,7 @@ use crate::pipeline::worker::dispatch::Dispatcher;
 use crate::pipeline::worker::input::Input;
 use crate::pipeline::worker::output::Output;
 use crate::pipeline::worker::status::Status;
+use crate::pipeline::worker::tracker::Tracker;
 use crate::time::{Backoff, Clock, Moment};
 
 /// How long a turn waits when there is nothing to do.
@@ -126,6 +127,10 @@ impl<P: Produce> Worker<P> {
             self.parts.output.withdraw(KafkaError::transient(why));
         }
         now
+    }
+
+    pub(super) fn tracker(&mut self) -> Option<&mut Tracker> {
+        self.parts.dispatcher.tracker.as_mut()
     }
 
     pub(super) fn note_success(&mut self) {

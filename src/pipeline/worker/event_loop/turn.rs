@@ -53,9 +53,11 @@ impl<P: Produce> Worker<P> {
         if parts.status.is_due(now) {
             parts.committer.publish(&mut parts.output);
             let schemas = &*parts.dispatcher.schemas;
+            let tracker = parts.dispatcher.tracker.as_ref();
+            let restore = tracker.and_then(|tracker| tracker.outage());
             parts
                 .status
-                .publish(&parts.input, &parts.output, schemas, now);
+                .publish(&parts.input, &parts.output, schemas, restore, now);
             if let Some(share) = &mut parts.share {
                 let bytes = share.update(parts.output.was_active(), now);
                 parts.input.consumer.limit_memory(bytes / 2);
@@ -90,7 +92,7 @@ impl<P: Produce> Worker<P> {
                 let by = now + LAST_REPORTS;
                 Ok(Phase::Recovering { by })
             }
-            Phase::Running => Ok(self.work(now)),
+            Phase::Running => self.work(now),
             Phase::Draining { by } => self.drain(by, now),
             Phase::Recovering { by } => self.recover(by, now),
             Phase::Done => Ok(Phase::Done),

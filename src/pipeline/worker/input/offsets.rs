@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::halt::RESUME_HINT;
 use crate::kafka::{Commits, Consume, KafkaError, Partition};
 use crate::pipeline::checkpoint::{Checkpoint, MAX_METADATA_BYTES};
-use crate::pipeline::worker::ledger::{Position, Progress, ReaderNotes, Slot};
+use crate::pipeline::worker::ledger::{Position, Progress, ReaderNotes, Slot, TrackingNotes};
 use crate::pipeline::worker::offset_order::Bases;
 use crate::pipeline::worker::wait::CALL_WAIT;
 
@@ -119,7 +119,18 @@ impl<C: Consume> Input<C> {
             ),
             checked_until: if order.is_some() { 0 } else { i64::MAX },
             last_delete: checkpoint.and_then(|c| Some((c.offset - 1, c.deleted_key?))),
+            tracking: self.tracking_notes(checkpoint),
         }
+    }
+
+    fn tracking_notes(&self, checkpoint: Option<&Checkpoint>) -> TrackingNotes {
+        let mut notes = TrackingNotes::default();
+        notes.note = checkpoint.and_then(|checkpoint| checkpoint.state);
+        if let Some(note) = &mut notes.note {
+            note.has_lapsed |= self.parts.tracked.is_none();
+        }
+        notes.committed_note = notes.note;
+        notes
     }
 
     fn resume(
@@ -162,6 +173,7 @@ impl<C: Consume> Input<C> {
     fn checkpoint(&self, slot: Slot, offset: i64) -> Checkpoint {
         let state = self.ledger.state(slot);
         let replay = self.parts.replay.as_ref();
+        let offset = offset.max(state.notes.tracking.learn_until);
         Checkpoint {
             offset,
             topic_id: self.parts.topic_ids.get(&state.partition.topic),
@@ -175,6 +187,7 @@ impl<C: Consume> Input<C> {
                 .last_delete
                 .and_then(|(at, hash)| (at + 1 == offset).then_some(hash)),
             paused_for: self.paused_for,
+            state: state.notes.tracking.note,
         }
     }
 

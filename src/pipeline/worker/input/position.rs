@@ -81,6 +81,7 @@ impl<C: Consume> Input<C> {
                 self.ledger.start_at(slot, offset.min(limit));
                 return Ok(Step::Again);
             }
+            (Position::Restoring { .. }, _) => return Ok(Step::Advance),
             (Position::Seek { .. }, _) => return Ok(Step::Yield(None)),
             // librdkafka falls back to the log's start if the assignment changes while the previous
             // owner's transaction keeps the group's offset pending.
@@ -133,39 +134,44 @@ impl<C: Consume> Input<C> {
         }
         Ok(match self.check_partitions(slot, offset) {
             Ok(()) => Step::Again,
+            Err(KafkaError::Fatal(error)) => return Err(error),
             Err(error) => Step::Yield(Some(WaitReason::Kafka(error))),
         })
     }
 
     /// A key moves to another partition when its topic gains partitions. A record therefore keeps
-    /// its plain offset only if the partition count was unchanged after the record was fetched.
+    /// its plain offset, or uses its partition's state, only if the partition count was unchanged
+    /// after the record was fetched.
     fn check_partitions(&mut self, slot: Slot, offset: i64) -> Result<(), KafkaError> {
         let state = self.ledger.state(slot);
-        let Some(order) = self
-            .parts
-            .order
-            .as_ref()
-            .filter(|_| offset >= state.notes.checked_until)
-        else {
+        if offset < state.notes.checked_until {
             return Ok(());
-        };
-        let topic = state.partition.topic.clone();
-        let of_topic = self
-            .ledger
-            .partitions()
-            .filter(|(_, s)| s.partition.topic == topic);
+        }
+        let partition = &state.partition;
+        let is_tracked = state.notes.tracking.is_tracked;
+        let of_topic = self.ledger.partitions().filter(|(_, other)| {
+            other.partition.topic == partition.topic
+                && other.notes.tracking.is_tracked == is_tracked
+        });
         let mut fetched: Vec<_> = of_topic
             .filter_map(|(slot, s)| Some((slot, self.consumer.log_end(&s.partition)?)))
             .collect();
         fetched.push((slot, offset + 1));
-        order.check_partitions(&topic)?;
+        let is_final = match (&self.parts.tracked, &self.parts.order) {
+            (Some(tracked), _) if is_tracked => {
+                let learn_until = state.notes.tracking.learn_until;
+                tracked.check_partitions(partition, offset.max(learn_until))?;
+                false
+            }
+            (_, Some(order)) => {
+                order.check_partitions(&partition.topic)?;
+                order.follows_timestamps()
+            }
+            _ => true,
+        };
         for (slot, end) in fetched {
             let until = &mut self.ledger.notes(slot).checked_until;
-            *until = if order.follows_timestamps() {
-                i64::MAX
-            } else {
-                end.max(*until)
-            };
+            *until = if is_final { i64::MAX } else { end.max(*until) };
         }
         Ok(())
     }
@@ -173,7 +179,8 @@ impl<C: Consume> Input<C> {
     /// The log is shorter than our offset, as after a restore, and librdkafka has started again.
     fn go_back(&mut self, slot: Slot, from: i64, to: i64, now: Moment) -> Step {
         // Acknowledgements of the records in flight would move the offset forward again.
-        if self.ledger.len() > 0 {
+        let is_saved = self.ledger.notes(slot).tracking.unsaved_from.is_none();
+        if self.ledger.len() > 0 || !is_saved {
             return Step::Yield(Some(WaitReason::Deliveries));
         }
         let partition = &self.ledger.state(slot).partition;
@@ -201,7 +208,10 @@ impl<C: Consume> Input<C> {
     /// Transaction markers, aborted records and compaction leave harmless gaps. A gap below the
     /// log's start means lost records, which librdkafka skips silently.
     fn check_gap(&self, slot: Slot, expected: i64, found: i64) -> Result<(), Error> {
-        let partition = &self.ledger.state(slot).partition;
+        let PartitionState {
+            partition, notes, ..
+        } = self.ledger.state(slot);
+        let expected = expected.max(notes.tracking.learn_until);
         let start = self.consumer.log_start(partition).unwrap_or(0).min(found);
         if start <= expected {
             return Ok(());

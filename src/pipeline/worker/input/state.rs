@@ -11,6 +11,7 @@ use crate::kafka::{Commits, Consume, Partition};
 use crate::pipeline::worker::lags::Lags;
 use crate::pipeline::worker::ledger::{Ledger, PartitionState, Position, Slot};
 use crate::pipeline::worker::offset_order::OffsetOrder;
+use crate::pipeline::worker::tracked_inputs::TrackedInputs;
 use crate::telemetry::metrics::{Metrics, RecordMetrics};
 use crate::time::Throttle;
 
@@ -27,6 +28,8 @@ pub(crate) struct InputParts {
     pub unread: Arc<Unread>,
     /// Set where the table is ordered by the offset field, except in a replay.
     pub order: Option<Arc<OffsetOrder>>,
+    /// Set where records may be tracked, except in a replay.
+    pub tracked: Option<Arc<TrackedInputs>>,
     pub topic_ids: Arc<TopicIds>,
     pub lags: Arc<Lags>,
     pub metrics: Metrics,
@@ -117,6 +120,16 @@ impl<C: Consume> Input<C> {
             matches!(state.position, Position::Reading { next, at_eof }
                 if at_eof || next >= end_offsets.end(&state.partition))
         })
+    }
+
+    /// Stops reading a partition at its next record, until the tracker has its state.
+    pub(crate) fn await_state(&mut self, slot: Slot) {
+        let state = self.ledger.state(slot);
+        if let Some(offset) = state.position.offset() {
+            self.consumer.pause(&state.partition);
+            self.ledger
+                .set_position(slot, Position::Restoring { offset });
+        }
     }
 
     pub(crate) fn publish_lags(&self) {

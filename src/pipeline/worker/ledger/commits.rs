@@ -21,6 +21,13 @@ impl<T> Ledger<T> {
         state.revision = revision;
     }
 
+    /// Makes sure that a commit will follow, without outdating one that is in flight.
+    pub(crate) fn expect_commit(&mut self, slot: Slot) {
+        if !self.state(slot).is_uncommitted() {
+            self.require_commit(slot);
+        }
+    }
+
     /// Whether every record that was read is finished and committed.
     pub(crate) fn is_committed(&self) -> bool {
         self.entries.is_empty() && !self.partitions().any(|(_, state)| state.is_uncommitted())
@@ -36,7 +43,9 @@ impl<T> Ledger<T> {
         let progress = |(slot, state): (Slot, &PartitionState)| {
             Some(Progress {
                 slot,
-                offset: state.finished.filter(|_| state.is_uncommitted())?,
+                offset: state
+                    .committable()
+                    .filter(|at| state.owes_commit || Some(*at) != state.committed)?,
                 revision: state.revision,
             })
         };
@@ -56,6 +65,7 @@ impl<T> Ledger<T> {
             let state = self.state_mut(progress.slot);
             state.committed = Some(progress.offset);
             state.owes_commit = false;
+            state.notes.tracking.committed_note = state.notes.tracking.note;
             state.retries = state.retries.split_off(&progress.offset);
             state.notes.bases.forget_before(progress.offset);
         }

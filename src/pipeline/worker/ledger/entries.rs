@@ -126,6 +126,24 @@ impl<T> Ledger<T> {
         });
     }
 
+    /// Enters a write that belongs to no record.
+    pub(crate) fn sent_aside(&mut self, payload: T) {
+        self.unanswered += 1;
+        self.entries.push_back(Entry {
+            slot: ORPHAN,
+            next_offset: 0,
+            state: Delivery::Sent,
+            write: None,
+            is_last: false,
+            payload: Some(payload),
+        });
+    }
+
+    /// Whether the write with this token is acknowledged, and so is every earlier one.
+    pub(crate) fn has_settled(&self, token: usize) -> bool {
+        token.wrapping_sub(self.first_token) >= self.entries.len()
+    }
+
     /// Whether a commit now would fall between the writes of one record.
     pub(crate) fn is_partly_sent(&self) -> bool {
         self.partly_sent.is_some()
@@ -172,10 +190,15 @@ impl<T> Ledger<T> {
         let entry = &self.entries[index];
         if let Some(Some(state)) = self.slots.get_mut(entry.slot)
             && let Some(retry) = state.retries.get_mut(&entry.offset())
-            && !retry.sent.has_output()
         {
-            retry.must_send_alone = false;
-            retry.may_be_written = false;
+            if !retry.sent.has_output() {
+                retry.must_send_alone = false;
+                retry.may_be_written = false;
+            }
+            // A tracked partition can be rewound past a record that has left the ledger.
+            if state.notes.tracking.is_tracked && entry.write == Some(WriteId::DeadLetter) {
+                retry.sent.insert(WriteId::DeadLetter);
+            }
         }
         entry.payload.as_ref()
     }

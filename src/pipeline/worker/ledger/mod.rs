@@ -16,5 +16,5 @@ mod writes;
 pub(crate) use commits::Progress;
 pub(crate) use entries::{Ledger, Slot};
 pub(crate) use rewind::Rewind;
-pub(crate) use state::{PartitionState, Position, ReaderNotes, RetryState};
+pub(crate) use state::{PartitionState, Position, ReaderNotes, RetryState, TrackingNotes};
 pub(crate) use writes::{Write, WriteId};

@@ -60,6 +60,26 @@ impl<T> Ledger<T> {
         state.position = position;
     }
 
+    /// Goes back to `from`, to learn the keys of the records up to the present position. The
+    /// partition must be committed there.
+    pub(crate) fn learn_from(&mut self, slot: Slot, from: i64) {
+        let state = self.state_mut(slot);
+        let tracking = &mut state.notes.tracking;
+        tracking.learn_until = tracking.learn_until.max(state.finished.unwrap_or(0));
+        state.position = Position::Seek { offset: from };
+        state.committed = Some(from);
+        state.finished = Some(from);
+        self.require_commit(slot);
+    }
+
+    /// Has the rows that a run without tracking wrote ahead of the offset sent again.
+    pub(crate) fn forget_finished(&mut self, slot: Slot) {
+        for retry in self.state_mut(slot).retries.values_mut() {
+            retry.is_finished = false;
+            retry.sent.forget_outputs();
+        }
+    }
+
     /// Starts at `offset`, because the group has no offset or the log was truncated. The offset is
     /// committed even if no record follows, so that a later loss of the first records is noticed.
     /// The partition must have no entries.
@@ -72,6 +92,8 @@ impl<T> Ledger<T> {
         state.committed = Some(state.committed.map_or(offset, |at| at.min(offset)));
         state.finished = Some(offset);
         state.furthest = offset;
+        state.notes.tracking.learn_until = 0;
+        state.notes.tracking.repeat_until = 0;
         state.retries.split_off(&offset);
         self.require_commit(slot);
     }

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 
 use super::entries::{Delivery, Entry, Ledger};
 use super::state::Position;
-use super::writes::WriteSet;
+use super::writes::{WriteId, WriteSet};
 
 /// Where to read again once the producer has been replaced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rewind {
     /// Acknowledged records are kept. Those after an unfinished one are marked, so that they are
     /// not sent again.
+    ///
+    /// A tracked partition repeats every row from the first change that is not saved. What a row's
+    /// writes are depends on the events before it, and one of those may now be refused.
     FirstUnfinished,
     /// Whatever was not committed is undone.
     LastCommit,
@@ -51,6 +54,17 @@ impl<T> Ledger<T> {
                 continue;
             };
             let offset = entry.offset();
+            if state.notes.tracking.is_tracked {
+                let until = &mut state.notes.tracking.repeat_until;
+                match (entry.state, entry.write) {
+                    (Delivery::Finished, Some(WriteId::Output(_))) => {
+                        *until = entry.next_offset.max(*until);
+                    }
+                    (Delivery::Sent, _) => state.retry_mut(offset).may_be_written = true,
+                    _ => {}
+                }
+                continue;
+            }
             let is_incomplete = incomplete == Some((entry.slot, offset));
             match (entry.state, entry.write) {
                 (Delivery::Finished, _) if !entry.is_last => continue,
@@ -79,11 +93,27 @@ impl<T> Ledger<T> {
         for slot in revised {
             self.require_commit(slot);
         }
+        let tracked = self.slots.iter_mut().flatten();
+        for state in tracked.filter(|state| state.notes.tracking.is_tracked) {
+            let saved = state.committable();
+            let finished = std::mem::replace(&mut state.finished, saved);
+            let tracking = &mut state.notes.tracking;
+            if let Some(finished) = finished.filter(|at| Some(*at) != saved) {
+                tracking.repeat_until = tracking.repeat_until.max(finished);
+            }
+            tracking.unsaved_from = None;
+            for retry in state.retries.values_mut() {
+                retry.sent.forget_outputs();
+            }
+        }
     }
 
     fn undo_uncommitted(&mut self) {
         for state in self.slots.iter_mut().flatten() {
             state.finished = state.committed;
+            let tracking = &mut state.notes.tracking;
+            tracking.unsaved_from = None;
+            tracking.note = tracking.committed_note;
             for retry in state.retries.values_mut() {
                 retry.may_be_written = false;
                 retry.is_counted_bad = false;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::writes::WriteSet;
 use crate::kafka::Partition;
+use crate::pipeline::checkpoint::StateNote;
 use crate::pipeline::worker::offset_order::Bases;
 
 /// Where the consumer is in a partition, as far as the ledger knows.
@@ -19,6 +20,8 @@ pub(crate) enum Position {
     Seek { offset: i64 },
     /// The consumer has sought this offset, and no item has confirmed it yet.
     Sought { offset: i64 },
+    /// The record at this offset waits for the partition's state, and the consumer is paused.
+    Restoring { offset: i64 },
     /// Everything before `next` is in the ledger, and the consumer goes on from there.
     Reading { next: i64, at_eof: bool },
 }
@@ -27,9 +30,10 @@ impl Position {
     pub(crate) fn offset(self) -> Option<i64> {
         match self {
             Self::Unknown | Self::LogStart => None,
-            Self::Expected { offset } | Self::Seek { offset } | Self::Sought { offset } => {
-                Some(offset)
-            }
+            Self::Expected { offset }
+            | Self::Seek { offset }
+            | Self::Sought { offset }
+            | Self::Restoring { offset } => Some(offset),
             Self::Reading { next, .. } => Some(next),
         }
     }
@@ -64,6 +68,25 @@ pub(crate) struct ReaderNotes {
     pub checked_until: i64,
     /// The offset of the latest delete, and the hash of its Kafka key.
     pub last_delete: Option<(i64, u64)>,
+    pub tracking: TrackingNotes,
+}
+
+/// How the state of a partition's keys bears on its offsets.
+#[derive(Debug, Default)]
+pub(crate) struct TrackingNotes {
+    /// Whether the partition's state has been restored during this assignment.
+    pub is_tracked: bool,
+    /// The offset of the first record whose change is not yet in the state topic. No commit may
+    /// pass it.
+    pub unsaved_from: Option<i64>,
+    /// The records before this offset were delivered without tracking. They are read again only to
+    /// learn their keys, and no commit goes back before it.
+    pub learn_until: i64,
+    /// What the next commit says of the state topic, and what the last one said.
+    pub note: Option<StateNote>,
+    pub committed_note: Option<StateNote>,
+    /// After a rewind, the records before this offset may be in the output already.
+    pub(super) repeat_until: i64,
 }
 
 /// The progress of one partition during one assignment.
@@ -88,6 +111,12 @@ pub(crate) struct PartitionState {
 impl PartitionState {
     pub(super) fn is_uncommitted(&self) -> bool {
         self.finished != self.committed || self.owes_commit
+    }
+
+    /// The offset that a commit may have.
+    pub(super) fn committable(&self) -> Option<i64> {
+        let unsaved_from = self.notes.tracking.unsaved_from;
+        Some(self.finished?.min(unsaved_from.unwrap_or(i64::MAX)))
     }
 
     pub(super) fn retry_mut(&mut self, offset: i64) -> &mut RetryState {
@@ -117,8 +146,11 @@ impl PartitionState {
 
     /// Whether the next owner may repeat a write.
     pub(crate) fn has_records_in_doubt(&self) -> bool {
-        self.unfinished_retries().any(|(_, retry)| {
-            !retry.is_finished && (retry.may_be_written || !retry.sent.is_empty())
-        })
+        let tracking = &self.notes.tracking;
+        let repeats = |finished: i64| finished.max(tracking.learn_until) < tracking.repeat_until;
+        self.finished.is_some_and(repeats)
+            || self.unfinished_retries().any(|(_, retry)| {
+                !retry.is_finished && (retry.may_be_written || !retry.sent.is_empty())
+            })
     }
 }

@@ -35,6 +35,10 @@ impl WriteSet {
         self.0 & !WriteId::DeadLetter.bit() != 0
     }
 
+    pub(super) fn forget_outputs(&mut self) {
+        self.0 &= WriteId::DeadLetter.bit();
+    }
+
     pub(super) fn insert(&mut self, write: WriteId) {
         self.0 |= write.bit();
     }

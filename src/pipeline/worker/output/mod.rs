@@ -10,6 +10,7 @@ mod poll;
 mod recovery;
 mod send;
 mod state;
+mod state_writes;
 
 pub(crate) use breaker::Breaker;
 pub(crate) use buffers::FirstWrite;

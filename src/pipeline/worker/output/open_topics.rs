@@ -46,6 +46,7 @@ pub(super) struct OpenTopics {
     open: Vec<OpenTopic>,
     fixed: Option<OutputTopic>,
     dead_letters: Option<OutputTopic>,
+    state: Option<TopicHandle>,
     by_path_part: HashMap<String, OutputTopic>,
 }
 
@@ -58,6 +59,7 @@ impl OpenTopics {
             open: Vec::new(),
             fixed: None,
             dead_letters: None,
+            state: None,
             by_path_part: HashMap::new(),
         }
     }
@@ -172,6 +174,24 @@ impl OpenTopics {
             self.dead_letters = Some(topic);
         }
         Ok(self.dead_letters)
+    }
+
+    /// A restore has seen the state topic, so it needs no lookup.
+    #[inline]
+    pub(super) fn for_state(
+        &mut self,
+        producer: &mut impl Produce,
+        name: &str,
+    ) -> Result<TopicHandle, Error> {
+        if let Some(handle) = self.state {
+            return Ok(handle);
+        }
+        let handle = producer.open(name)?;
+        self.open.push(OpenTopic {
+            name: name.into(),
+            limit: None,
+        });
+        Ok(*self.state.insert(handle))
     }
 
     #[cold]

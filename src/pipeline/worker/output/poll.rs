@@ -23,7 +23,12 @@ impl<P: Produce> Output<P> {
         self.send_buffered(ledger, may_gather, clock.now().instant);
         let topics = &self.topics.directory;
         self.producer.poll(wait, |token, report| match report {
-            Ok(()) => self.acknowledged.push(token),
+            Ok(offset) => {
+                self.acknowledged.push(token);
+                if let Some(watched) = self.watched.get_mut(&token) {
+                    *watched = offset;
+                }
+            }
             Err(report) => note_failure(&mut self.recovery, topics, ledger, token, report),
         });
         let now = clock.now();

@@ -32,9 +32,8 @@ impl RecoveryCause {
         token: usize,
         report: Undelivered,
     ) {
-        let is_letter = ledger.payload(token).is_some_and(|record_metrics| {
-            matches!(record_metrics.outcome, Outcome::DeadLettered(_))
-        });
+        let outcome = ledger.payload(token).map(|metrics| metrics.outcome);
+        let is_letter = matches!(outcome, Some(Outcome::DeadLettered(_)));
         let mut is_final = false;
         let failed = ledger.fail(token, |retry| {
             retry.may_be_written |= report.may_be_written;
@@ -51,6 +50,15 @@ impl RecoveryCause {
             }
         });
         match report.error {
+            // No record is to blame, so an operator has to see to the topic.
+            DeliveryError::Record(why)
+            | DeliveryError::Batch {
+                message: why,
+                is_too_large: false,
+            } if matches!(outcome, Some(Outcome::State)) => {
+                let why = format!("the state topic refuses its records: {why}");
+                self.error.get_or_insert(KafkaError::transient(why));
+            }
             DeliveryError::Record(why) => {
                 self.is_explained = true;
                 if let Some((partition, offset, _)) = failed.filter(|_| is_final) {

@@ -1,5 +1,6 @@
 //! A worker's producer and open topics, and the conditions under which it takes more records.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -39,6 +40,8 @@ pub(crate) struct Output<P: Produce> {
     pub(super) is_flush_due: bool,
     /// The tokens that one poll has acknowledged.
     pub(super) acknowledged: Vec<usize>,
+    /// The offsets of some writes, by their tokens.
+    pub(super) watched: BTreeMap<usize, i64>,
     /// How old the latest record sent was when it was read.
     pub(super) latest_delay_ms: i64,
     /// The last record sent must be answered before the next one goes.
@@ -74,6 +77,7 @@ impl<P: Produce> Output<P> {
             expects_more: false,
             is_flush_due: false,
             acknowledged: Vec::new(),
+            watched: BTreeMap::new(),
             latest_delay_ms: 0,
             awaits_answer: false,
             memory_limit: usize::MAX,
@@ -87,11 +91,15 @@ impl<P: Produce> Output<P> {
 
     /// Whether another record may be offered.
     pub(crate) fn has_room(&mut self, ledger: &Ledger<RecordMetrics>) -> bool {
-        self.awaits_answer &= ledger.unanswered() > 0;
-        !self.awaits_answer
-            && self.recovery.is_none()
+        self.may_send(ledger)
             && ledger.len() < MAX_LEDGER_ENTRIES
             && ledger.len() * self.record_bytes <= self.memory_limit
+    }
+
+    #[inline]
+    pub(super) fn may_send(&mut self, ledger: &Ledger<RecordMetrics>) -> bool {
+        self.awaits_answer &= ledger.unanswered() > 0;
+        !self.awaits_answer && self.recovery.is_none()
     }
 
     pub(crate) fn limit_memory(&mut self, bytes: usize) {
@@ -187,6 +195,7 @@ impl<P: Produce> Output<P> {
     /// Replaces the producer, and drops whatever the old one has queued.
     pub(crate) fn renew(&mut self, batches: BatchSize) -> Result<(), Error> {
         self.topics.close_all();
+        self.watched.clear();
         drop(self.buffers.purge());
         self.producer.renew(batches)
     }

@@ -22,7 +22,7 @@ use crate::table::{Keys, Origin};
 use crate::value::{Field, Fields, Value};
 
 /// Real keys take tens of bytes. Both limits keep a corrupt field out of the headers.
-const MAX_KEY_BYTES: usize = 32 * 1024;
+pub const MAX_KEY_BYTES: usize = 32 * 1024;
 const MAX_PATH_BYTES: usize = 4 * 1024;
 
 /// What a change does to its row.
@@ -134,17 +134,14 @@ impl Decider {
     ) -> Result<Assessment, Rejection> {
         let table = rules.table();
         let row = &change.row();
-        let window = Window {
-            earliest_ms: rules.settings().earliest_ms,
-            latest_ms: now_ms.saturating_add(rules.settings().max_ahead_ms),
-        };
+        let window = window(rules, now_ms);
         if let Err(error) = table.generate(row, origin, window, keys) {
             return Err(self.explain(table, change, is_delete, error.into()));
         }
         let mut action = Action::Upsert;
         let mut placeholder = None;
         if is_delete {
-            action = self.delete_action(table, change, window);
+            action = self.delete_action(table, change, table.deletes_by_path(), window);
         } else {
             for watch in &self.dates {
                 watch.note(row, table.fields(), window, keys);
@@ -180,8 +177,33 @@ impl Decider {
         is_unconfigured.then(|| first.options())
     }
 
-    fn delete_action(&self, table: &Table, change: &impl Change, window: Window) -> Action {
-        let needs_path = table.deletes_by_path();
+    /// Whether a flat row can tell the writer that it is a delete.
+    pub(crate) fn has_known_marker(&self, table: &Table) -> bool {
+        let mut present = self.markers.iter();
+        present.any(|(index, _)| table.delete_markers()[*index].is_known_to_writer)
+    }
+
+    /// Whether the records are a database's changes, by Debezium's marks or those of AWS DMS.
+    pub(crate) fn is_change_feed(&self, table: &Table) -> bool {
+        let mut markers = self.markers.iter();
+        let name = |index: usize| &*table.delete_markers()[index].field;
+        self.schema.is_from_debezium() && self.form != Form::UnopenedEnvelope
+            || markers.any(|(index, _)| matches!(name(*index), "Op" | "_change_operation_type"))
+    }
+
+    /// Whether a delete has a null or a stand-in where the writer needs an ordering value.
+    pub(crate) fn lacks_ordering(&self, rules: &Rules, change: &impl Change, now_ms: i64) -> bool {
+        let action = self.delete_action(rules.table(), change, false, window(rules, now_ms));
+        action != Action::Delete || self.ordering.has_null(&change.row(), change.envelope())
+    }
+
+    fn delete_action(
+        &self,
+        table: &Table,
+        change: &impl Change,
+        needs_path: bool,
+        window: Window,
+    ) -> Action {
         let can_lose = self.ordering.is_in_row() && table.merge().can_ignore_deletes();
         let mut missing = None;
         if needs_path || can_lose {
@@ -241,6 +263,14 @@ impl Decider {
             };
         }
         rejection
+    }
+}
+
+#[inline]
+fn window(rules: &Rules, now_ms: i64) -> Window {
+    Window {
+        earliest_ms: rules.settings().earliest_ms,
+        latest_ms: now_ms.saturating_add(rules.settings().max_ahead_ms),
     }
 }
 

@@ -8,6 +8,9 @@ use crate::hudi::{Derivation, Role, Table};
 use crate::json::Json;
 use crate::value::{Field, Fields, Value};
 
+const TRACKING_ADVICE: &str =
+    "[tracking] completes it if the key is known from an earlier event or from [hudi] table";
+
 /// A field that a delete needs in order to remove its row, and for which it has only a stand-in.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum IncompleteDelete {
@@ -37,12 +40,11 @@ impl IncompleteDelete {
         let message = match self {
             Self::Path { field, .. } => format!(
                 "the delete holds only a stand-in for the partition field \"{field}\", so it would \
-                 miss a row that lies elsewhere; {FULL_ROW_ADVICE}, or use a global index"
+                 miss a row that lies elsewhere; {TRACKING_ADVICE}, or {FULL_ROW_ADVICE}"
             ),
             Self::Ordering { field } => format!(
                 "the delete holds only a stand-in for the ordering field \"{field}\", so it would \
-                 lose to its own row; {FULL_ROW_ADVICE}, or write keyed rows with no ordering \
-                 field, which are ordered by the log"
+                 lose to its own row; {TRACKING_ADVICE}, or {FULL_ROW_ADVICE}"
             ),
         };
         Rejection::new(Reason::IncompleteDelete, message)

@@ -1,16 +1,16 @@
 //! The values by which the writer orders the versions of a row.
 
-use num_bigint::BigInt;
 use smallvec::SmallVec;
 
 use crate::avro::Schema;
 use crate::enrich::read::projection::Projection;
 use crate::enrich::rejection::{Reason, Rejection};
 use crate::enrich::rules::Rules;
+use crate::enrich::track::columns;
 use crate::hudi::{Derivation, Finding};
 use crate::table::Keys;
-use crate::table::merge::{Scalar, Version};
-use crate::value::{Field, Fields, Logical, Value, steps_of};
+use crate::table::merge::Version;
+use crate::value::{Field, Fields, Value, steps_of};
 
 const IF_SUPPLIED: &str =
     "if the writer adds that column itself or reads none, set [hudi] ordering = []";
@@ -25,11 +25,13 @@ pub(crate) struct Ordering {
     /// What the user can do about a missing field.
     advice: &'static str,
     /// Whether `parts` are all that the writer compares.
-    is_complete: bool,
+    pub is_complete: bool,
 }
 
 struct Part {
     name: String,
+    /// The dotted name within the row or the envelope.
+    source: String,
     slot: Slot,
     refuses_null: bool,
 }
@@ -59,9 +61,10 @@ impl Ordering {
         let mut is_complete = true;
         for field in &merge.ordering {
             let name = &field.name;
-            let mut part = |slot, refuses_null| {
+            let mut part = |source: &str, slot, refuses_null| {
                 parts.push(Part {
                     name: name.clone(),
+                    source: source.into(),
                     slot,
                     refuses_null,
                 });
@@ -70,12 +73,14 @@ impl Ordering {
                 Derivation::Always => is_complete = false,
                 _ if schema.column(&[row, &steps_of(name)].concat()).is_some() => {
                     part(
+                        name,
                         Slot::Row(projection.add_to_row(steps_of(name))),
                         !merge.takes_null,
                     );
                 }
                 _ if is_in_envelope(name) => {
                     part(
+                        name,
                         Slot::Envelope(projection.add_to_envelope(steps_of(name))),
                         !merge.takes_null,
                     );
@@ -85,6 +90,7 @@ impl Ordering {
                 {
                     for origin in origins {
                         part(
+                            origin,
                             Slot::Envelope(projection.add_to_envelope(steps_of(origin))),
                             false,
                         );
@@ -155,6 +161,25 @@ impl Ordering {
         Ok(())
     }
 
+    /// Appends the ordering values, as a key's state keeps them.
+    #[inline]
+    pub(crate) fn put(&self, row: &impl Fields, envelope: &impl Fields, out: &mut Vec<u8>) {
+        for part in &self.parts {
+            columns::put(out, &part.source, part.get(row, envelope));
+        }
+    }
+
+    /// The dotted name of each ordering value, and whether it is a column of the row.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = (&str, bool)> {
+        let parts = self.parts.iter();
+        parts.map(|part| (&*part.source, matches!(part.slot, Slot::Row(_))))
+    }
+
+    pub(crate) fn has_null(&self, row: &impl Fields, envelope: &impl Fields) -> bool {
+        let mut values = self.parts.iter().map(|p| p.get(row, envelope).value());
+        values.any(|value| value.is_none_or(|value| value == Value::Null))
+    }
+
     pub(crate) fn version(
         &self,
         row: &impl Fields,
@@ -164,10 +189,9 @@ impl Ordering {
         // A stand-in is not a real ordering value, so such a delete's version is unknown.
         let is_known =
             |field: &Field<'_>| !is_delete || !super::stand_in::is_stand_in(*field, None);
-        let value = |part: &Part| {
-            Some(part.get(row, envelope))
-                .filter(is_known)
-                .and_then(scalar)
+        let value = |part: &Part| match Some(part.get(row, envelope)).filter(is_known)? {
+            Field::Found { value, logical, .. } => columns::scalar(value, logical),
+            _ => None,
         };
         let values: Option<_> = self.parts.iter().map(value).collect();
         Version {
@@ -184,25 +208,4 @@ impl Part {
             Slot::Envelope(slot) => envelope.get(slot),
         }
     }
-}
-
-fn scalar(field: Field<'_>) -> Option<Scalar> {
-    let Field::Found { value, logical, .. } = field else {
-        return None;
-    };
-    Some(match (value, logical) {
-        (Value::Boolean(flag), _) => Scalar::Whole(u8::from(flag).into()),
-        (Value::Int(number), _) => Scalar::Whole(number.into()),
-        (Value::Long(number), _) => Scalar::Whole(number.into()),
-        (Value::Float(number), _) => Scalar::Real(number.into()),
-        (Value::Double(number), _) => Scalar::Real(number),
-        (Value::Bytes(bytes) | Value::Fixed(bytes), Logical::Decimal { .. }) => {
-            Scalar::Whole(BigInt::from_signed_bytes_be(bytes))
-        }
-        (Value::String(bytes) | Value::Bytes(bytes) | Value::Fixed(bytes), _) => {
-            Scalar::Text(bytes.into())
-        }
-        (Value::Enum(symbol), _) => Scalar::Text(symbol.into()),
-        (Value::Null | Value::Record | Value::Array | Value::Map, _) => return None,
-    })
 }

@@ -1,18 +1,25 @@
 //! The [`Enricher`], which takes a record through the three steps and caches what it compiles for
 //! each schema. Start with `process.rs`, and then `row.rs`.
 
+mod amendment;
+mod by_key;
 mod columns;
 mod early_verdict;
 mod encrypted;
 mod findings;
+mod follow;
+mod key_reader;
+mod made_delete;
 mod prepared;
 mod process;
 mod recent_deletes;
 mod review;
 mod row;
 mod state;
+mod steps;
 mod tombstone;
 mod topic_numbers;
+mod tracked;
 
 pub use columns::SchemaChanges;
 pub use findings::{FindingKind, SchemaFinding};

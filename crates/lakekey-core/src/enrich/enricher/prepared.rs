@@ -1,7 +1,12 @@
 //! Everything that is compiled once for each writer schema.
 
 use std::cell::Cell;
+use std::hash::Hash;
+use std::num::NonZeroUsize;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+
+use lru::LruCache;
 
 use super::encrypted;
 use crate::avro::{Resolution, ResolutionScratch, Schema};
@@ -16,13 +21,14 @@ use crate::enrich::read::projection::Projection;
 use crate::enrich::rejection::{Reason, Rejection};
 use crate::enrich::rules::Rules;
 use crate::enrich::settings::Unwrap;
+use crate::enrich::track::{Tracking, columns};
 use crate::enrich::verdict::KeyedBody;
 use crate::enrich::write::keyed_row::{CutterBuffers, RowCutter};
-use crate::hudi::DeclaredField;
-use crate::value::Value;
+use crate::hudi::{DeclaredField, Role};
+use crate::value::Fields;
 
 pub(crate) struct Prepared {
-    writer: Arc<Schema>,
+    pub writer: Arc<Schema>,
     /// Reads what [`Self::resolve`] gives.
     pub reader: AvroReader,
     pub decider: Decider,
@@ -41,6 +47,41 @@ pub(crate) struct Prepared {
     pub is_admitted: Cell<bool>,
     /// Whether that first row carried its schema id in a header.
     pub is_id_in_header: Cell<bool>,
+    /// Whether a row can leave a path in which the writer would not look for it.
+    pub has_moves: bool,
+    /// Whether the records are tracked, if their Kafka keys allow it.
+    pub may_track: bool,
+    /// Whether their Kafka keys have the record key's fields, once a key has shown that.
+    pub has_source_key: Cell<Option<bool>>,
+    /// The slot and the dotted name of each field of the path.
+    pub partition_fields: Vec<(usize, String)>,
+}
+
+/// A topic usually has a handful of schemas. Past this many, the least recently used is evicted.
+const MAX_CACHED: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
+
+pub(super) struct PreparedCache<K>(LruCache<K, Prepared, foldhash::fast::RandomState>);
+
+impl<K: Hash + Eq> Default for PreparedCache<K> {
+    fn default() -> Self {
+        let mut cache = LruCache::unbounded_with_hasher(Default::default());
+        cache.resize(MAX_CACHED);
+        Self(cache)
+    }
+}
+
+impl<K> Deref for PreparedCache<K> {
+    type Target = LruCache<K, Prepared, foldhash::fast::RandomState>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<K> DerefMut for PreparedCache<K> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
 }
 
 impl Prepared {
@@ -69,6 +110,10 @@ impl Prepared {
                 .keyed_form()
                 .filter(|_| has_rows)
                 .map(|form| RowCutter::new(&form, writer)),
+            has_moves: rules.need().has_moves,
+            may_track: rules.may_track()
+                && (settings.tracking == Tracking::On
+                    || plain.decider.is_change_feed(rules.table())),
             recheck_at_ms: if reader.is_some() { i64::MIN } else { i64::MAX },
             ..plain
         }
@@ -98,6 +143,13 @@ impl Prepared {
             recheck_at_ms: i64::MAX,
             is_admitted: Cell::default(),
             is_id_in_header: Cell::default(),
+            has_moves: false,
+            may_track: false,
+            has_source_key: Cell::default(),
+            partition_fields: (table.fields().iter().enumerate())
+                .filter(|(_, field)| field.role != Role::Key)
+                .map(|(slot, field)| (slot, field.steps.join(".")))
+                .collect(),
         }
     }
 
@@ -141,18 +193,20 @@ impl Prepared {
         }))
     }
 
-    /// The body of a keyed row that is a delete, and holds only the `given` columns.
-    pub(crate) fn blank_delete<'a, 'v>(
-        &self,
-        given: impl Fn(&str) -> Option<Value<'v>>,
-        buffers: &'a mut CutterBuffers,
-    ) -> Result<KeyedBody<'a>, Rejection> {
-        let body = match &self.cutter {
-            Some(Ok(cutter)) => cutter.blank_delete(&self.writer, given, buffers),
-            _ => None,
-        };
-        let why = "the newest schema of the topic's values gives no keyed row for its delete";
-        body.ok_or_else(|| Rejection::new(Reason::Tombstone, why))
+    /// Whether the output has a way to tell the writer that a row of this schema is deleted.
+    pub(crate) fn can_write_deletes(&self, rules: &Rules) -> bool {
+        rules.settings().keyed.is_some()
+            || self.reader.form == Form::Envelope
+            || self.decider.has_known_marker(rules.table())
+    }
+
+    /// Replaces `out` with the values of the partition fields, as a key's state keeps them.
+    #[inline]
+    pub(crate) fn put_partition_fields(&self, row: &impl Fields, out: &mut Vec<u8>) {
+        out.clear();
+        for (slot, name) in &self.partition_fields {
+            columns::put(out, name, row.get(*slot));
+        }
     }
 
     /// The columns of the writer schema. A reader schema does not change what the output holds.

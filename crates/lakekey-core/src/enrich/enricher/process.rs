@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use super::early_verdict::{EarlyVerdict, ready};
+use super::key_reader::KeySource;
 use super::prepared::Prepared;
-use super::row::RecordSource;
 use super::state::{Enricher, ReaderKey};
+use super::steps::RecordSource;
 use crate::avro::Schema;
 use crate::enrich::message::{Lookup, Message, NamedSchema, SchemaPlace, Schemas};
 use crate::enrich::read::change::Event;
 use crate::enrich::rejection::{Reason, Rejection};
 use crate::enrich::rules::Rules;
 use crate::enrich::settings::ReaderSchema;
+use crate::enrich::track::KeyStates;
 use crate::enrich::verdict::Verdict;
 use crate::framing::{Body, Part};
 use crate::table::Origin;
@@ -21,15 +23,27 @@ use crate::table::merge::Version;
 const RECHECK_MS: i64 = 1000;
 
 impl Enricher {
-    /// The verdict on a Kafka message.
+    /// The verdict on a Kafka message, with nothing remembered of its key.
+    #[inline]
     pub fn process<'a>(
         &'a mut self,
         message: &Message<'a>,
         schemas: &dyn Schemas,
         now_ms: i64,
     ) -> Verdict<'a> {
+        self.process_with(None, message, schemas, now_ms)
+    }
+
+    /// The verdict on a Kafka message. `states` are those of its input partition.
+    pub fn process_with<'a>(
+        &'a mut self,
+        states: Option<&mut dyn KeyStates>,
+        message: &Message<'a>,
+        schemas: &dyn Schemas,
+        now_ms: i64,
+    ) -> Verdict<'a> {
         let Some(value) = message.value else {
-            return self.tombstone(message, schemas);
+            return self.tombstone(states, message, schemas, now_ms);
         };
         let framing = self.rules.settings().framing;
         let origin = message.origin;
@@ -69,11 +83,14 @@ impl Enricher {
             is_in_header: framed.is_id_in_header,
         };
         let source = RecordSource::Kafka {
-            message,
+            key: KeySource {
+                message,
+                schemas,
+                topic_number,
+            },
             place,
-            topic_number,
         };
-        self.row(key, prepare, framed.body, source, now_ms)
+        self.row(key, prepare, framed.body, source, states, now_ms)
             .unwrap_or_else(Verdict::from)
     }
 
@@ -91,6 +108,7 @@ impl Enricher {
             |rules| Ok(rules.prepare(schema)),
             Body::Plain(datum),
             RecordSource::File(origin),
+            None,
             now_ms,
         )
         .unwrap_or_else(Verdict::from)

@@ -1,13 +1,13 @@
 //! What an enricher keeps from one record to the next.
 
 use std::hash::{Hash, Hasher};
-use std::num::NonZeroUsize;
-
-use lru::LruCache;
 
 use super::columns::SchemaChanges;
 use super::findings::SchemaFinding;
-use super::prepared::Prepared;
+use super::follow::FollowBuffers;
+use super::key_reader::KeyReader;
+use super::made_delete::MadeDelete;
+use super::prepared::PreparedCache;
 use super::recent_deletes::RecentDeletes;
 use super::topic_numbers::TopicNumbers;
 use crate::avro::ResolutionScratch;
@@ -19,15 +19,10 @@ use crate::enrich::write::keyed_row::CutterBuffers;
 use crate::framing::SchemaRef;
 use crate::table::Keys;
 
-/// A topic usually has a handful of schemas. Past this many, the least recently used is evicted.
-const MAX_READERS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ReaderKey {
     /// A value's schema, and the number of its topic.
     Value(SchemaRef, usize),
-    /// A Kafka key's schema, and the number of its topic.
-    Key(SchemaRef, usize),
     /// The address of a file's schema.
     File(usize),
 }
@@ -37,7 +32,7 @@ impl Hash for ReaderKey {
     #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         match *self {
-            Self::Value(schema, topic) | Self::Key(schema, topic) => match schema.number() {
+            Self::Value(schema, topic) => match schema.number() {
                 Some(id) => hasher.write_u64(id ^ (topic as u64).rotate_right(16)),
                 None => (schema, topic).hash(hasher),
             },
@@ -57,33 +52,34 @@ pub(super) struct DecodeBuffers {
 /// Gives verdicts on one thread. Once warm, it allocates nothing for a good record.
 pub struct Enricher {
     pub(super) rules: Rules,
-    pub(super) readers: LruCache<ReaderKey, Prepared, foldhash::fast::RandomState>,
+    pub(super) readers: PreparedCache<ReaderKey>,
     pub(super) topics: TopicNumbers,
-    /// Indexed by topic number.
-    pub(super) text_keys: Vec<TextKeys>,
+    pub(super) key_reader: KeyReader,
     pub(super) deletes: RecentDeletes,
     pub(super) columns: SchemaChanges,
     pub(super) findings: Vec<SchemaFinding>,
     pub(super) keys: Keys,
     pub(super) decode_buffers: DecodeBuffers,
     pub(super) cutter_buffers: CutterBuffers,
+    pub(super) follow_buffers: FollowBuffers,
+    pub(super) made: Vec<MadeDelete>,
 }
 
 impl Enricher {
     pub fn new(rules: Rules) -> Self {
-        let mut readers = LruCache::unbounded_with_hasher(Default::default());
-        readers.resize(MAX_READERS);
         Self {
             rules,
-            readers,
+            readers: PreparedCache::default(),
             topics: TopicNumbers::default(),
-            text_keys: Vec::new(),
+            key_reader: KeyReader::default(),
             deletes: RecentDeletes::default(),
             columns: SchemaChanges::Ignore,
             findings: Vec::new(),
             keys: Keys::default(),
             decode_buffers: DecodeBuffers::default(),
             cutter_buffers: CutterBuffers::default(),
+            follow_buffers: FollowBuffers::default(),
+            made: Vec::new(),
         }
     }
 
@@ -109,8 +105,9 @@ impl Enricher {
     #[inline]
     pub(super) fn topic_number(&mut self, topic: &str) -> usize {
         let number = self.topics.of(topic);
-        if number >= self.text_keys.len() {
-            self.text_keys.resize(number + 1, TextKeys::default());
+        let text_keys = &mut self.key_reader.text_keys;
+        if number >= text_keys.len() {
+            text_keys.resize(number + 1, TextKeys::default());
         }
         number
     }

@@ -1,92 +1,150 @@
 //! What becomes of a null value. A tombstone that follows no delete event is treated as the delete.
 
+use super::amendment::Amendment;
+use super::by_key::DeleteByKey;
 use super::early_verdict::{EarlyVerdict, ready};
+use super::key_reader::{KeySource, framed_key, reject};
 use super::prepared::Prepared;
 use super::state::{Enricher, ReaderKey};
 use crate::enrich::decide::admission;
 use crate::enrich::decide::deletes::IncompleteDelete;
-use crate::enrich::decide::kafka_key::{self, TextKey, TextKeys};
 use crate::enrich::message::{Lookup, Message, NamedSchema, SchemaPlace, Schemas};
-use crate::enrich::read::change::Change;
-use crate::enrich::rejection::{Reason, Rejection};
+use crate::enrich::rejection::Rejection;
 use crate::enrich::rules::Rules;
 use crate::enrich::settings::{OutputKey, Tombstones};
-use crate::enrich::verdict::{DropReason, KeyedBody, OutputRow, Verdict};
-use crate::framing::{Framed, Part, SchemaRef};
-use crate::hudi::{Derivation, IS_DELETED, Role};
+use crate::enrich::track::KeyStates;
+use crate::enrich::track::columns::Columns;
+use crate::enrich::track::state::Place;
+use crate::enrich::verdict::{DropReason, OutputRow, Verdict};
+use crate::framing::{Part, SchemaRef};
+use crate::hudi::{Derivation, Role};
 use crate::route::Routing;
-use crate::value::{Fields, Value};
 
 const ALONE: &str = "no delete has gone before this tombstone";
 const REWRITE_ADVICE: &str = "have the source send deletes as rows (Debezium: \
-    delete.tombstone.handling.mode=rewrite), or write keyed rows under a global index";
-
-fn reject(why: impl ToString) -> EarlyVerdict {
-    Rejection::new(Reason::Tombstone, why).into()
-}
+    delete.tombstone.handling.mode=rewrite), or write keyed rows";
 
 impl Enricher {
     #[cold]
     pub(super) fn tombstone<'a>(
         &'a mut self,
+        states: Option<&mut dyn KeyStates>,
         message: &Message<'a>,
         schemas: &dyn Schemas,
+        now_ms: i64,
     ) -> Verdict<'a> {
-        if self.rules.settings().tombstones == Tombstones::Auto
-            && let Some(verdict) = self.after_delete(message, schemas)
-        {
-            return verdict;
-        }
+        let source = KeySource {
+            message,
+            schemas,
+            topic_number: self.topic_number(message.origin.topic),
+        };
         let outcome = match self.rules.settings().tombstones {
             Tombstones::Drop => Ok(DropReason::Tombstone.into()),
             Tombstones::DeadLetter => Err(reject("the value is null")),
-            Tombstones::Forward => self.forward_tombstone(message, schemas),
-            Tombstones::Auto if self.rules.settings().keyed.is_some() => {
-                self.keyed_delete(message, schemas)
-            }
-            Tombstones::Auto => match self.rules.tombstone_obstacle() {
-                None if message.key.is_some() => self.forward_tombstone(message, schemas),
-                None => Err(reject(format!(
-                    "{ALONE}, and it has no key to name its row"
-                ))),
-                Some(why) => Err(reject(format!(
-                    "{ALONE}, so its row would stay, and it cannot be forwarded: {why}; \
-                     {REWRITE_ADVICE}"
-                ))),
-            },
+            Tombstones::Forward => self.forward_tombstone(message, source),
+            Tombstones::Auto => self.lone_tombstone(states, message, source, now_ms),
         };
         outcome.unwrap_or_else(Verdict::from)
     }
 
-    /// The verdict on a tombstone that follows its delete. `None` if no such delete was seen.
-    fn after_delete(
-        &mut self,
-        message: &Message<'_>,
-        schemas: &dyn Schemas,
-    ) -> Option<Verdict<'static>> {
-        if self.deletes.is_empty() {
-            return None;
+    fn lone_tombstone<'a>(
+        &'a mut self,
+        states: Option<&mut dyn KeyStates>,
+        message: &Message<'a>,
+        source: KeySource<'_>,
+        now_ms: i64,
+    ) -> Result<Verdict<'a>, EarlyVerdict> {
+        if self.follows_delete(source)? {
+            return Ok(DropReason::Tombstone.into());
         }
-        let key = message.key?;
-        let follows = self.deletes.precedes(message.origin, key)
-            || match self.keys_of_tombstone(message, schemas) {
-                Ok(_) => self
-                    .deletes
-                    .precedes(message.origin, self.keys.record_key.as_bytes()),
-                Err(EarlyVerdict::Pending) => return Some(Verdict::Pending),
-                Err(_) => false,
-            };
-        follows.then_some(DropReason::Tombstone.into())
+        let states = states.filter(|_| self.rules.may_track() && message.key.is_some());
+        match self.complete_tombstone(states, source, now_ms) {
+            Ok(Some(id)) => {
+                let prepared = self
+                    .readers
+                    .peek(&ReaderKey::Value(id, source.topic_number));
+                let prepared = prepared.ok_or(EarlyVerdict::Pending)?;
+                return Amendment::Replace(&self.made).apply(prepared, Err(EarlyVerdict::Pending));
+            }
+            Ok(None) => {}
+            Err(EarlyVerdict::Dropped(_)) => return Ok(DropReason::Tombstone.into()),
+            Err(early) => return Err(early),
+        }
+        if self.rules.settings().keyed.is_some() {
+            return self.keyed_delete(source, now_ms);
+        }
+        match self.rules.tombstone_obstacle() {
+            None if message.key.is_some() => self.forward_tombstone(message, source),
+            None => Err(reject(format!(
+                "{ALONE}, and it has no key to name its row"
+            ))),
+            Some(why) => Err(reject(format!(
+                "{ALONE}, so its row would stay, and it cannot be forwarded: {why}; \
+                 {REWRITE_ADVICE}"
+            ))),
+        }
+    }
+
+    /// Whether the latest event of the tombstone's key was a delete.
+    fn follows_delete(&mut self, source: KeySource<'_>) -> Result<bool, EarlyVerdict> {
+        let origin = source.message.origin;
+        let Some(key) = source.message.key.filter(|_| !self.deletes.is_empty()) else {
+            return Ok(false);
+        };
+        if self.deletes.precedes(origin, key) {
+            return Ok(true);
+        }
+        match self.key_reader.read(&self.rules, source, &mut self.keys) {
+            Ok(_) => Ok(self
+                .deletes
+                .precedes(origin, self.keys.record_key.as_bytes())),
+            Err(EarlyVerdict::Pending) => Err(EarlyVerdict::Pending),
+            Err(_) => Ok(false),
+        }
+    }
+
+    /// Makes the deletes of a tracked row, if its key is known. Returns their schema.
+    fn complete_tombstone(
+        &mut self,
+        states: Option<&mut dyn KeyStates>,
+        source: KeySource<'_>,
+        now_ms: i64,
+    ) -> Result<Option<SchemaRef>, EarlyVerdict> {
+        if states.is_none() {
+            return Ok(None);
+        }
+        let id = match self.prepare_row_schema(source.message.origin.topic, source.schemas) {
+            Ok(id) => id,
+            Err(EarlyVerdict::Pending) => return Err(EarlyVerdict::Pending),
+            Err(_) => return Ok(None),
+        };
+        let prepared = self
+            .readers
+            .peek(&ReaderKey::Value(id, source.topic_number));
+        let prepared = prepared.ok_or(EarlyVerdict::Pending)?;
+        if !prepared.can_write_deletes(&self.rules) {
+            return Ok(None);
+        }
+        let by_key = by_key(&self.rules, prepared, id, source, now_ms);
+        let buffers = &mut self.follow_buffers;
+        match by_key.follow(states, &mut self.key_reader, buffers, &mut self.made)? {
+            Amendment::Keep => Ok(None),
+            Amendment::Precede(..) | Amendment::Replace(_) => {
+                self.columns
+                    .admit(&self.rules, prepared, Some(id), &mut self.findings)?;
+                Ok(Some(id))
+            }
+        }
     }
 
     fn forward_tombstone<'a>(
         &'a mut self,
         message: &Message<'a>,
-        schemas: &dyn Schemas,
+        source: KeySource<'_>,
     ) -> Result<Verdict<'a>, EarlyVerdict> {
         let settings = self.rules.settings();
         let is_explicit = settings.tombstones == Tombstones::Forward;
-        let is_avro = self.framed_key(message).is_some();
+        let is_avro = framed_key(&self.rules, message).is_some();
         let needs_key = self.rules.router().routing == Routing::RecordKey
             || settings.key != OutputKey::Original;
         let record_key = match message.key {
@@ -94,7 +152,7 @@ impl Enricher {
             // With `tombstones = "forward"`, a key that is not Avro is taken as the record key.
             Some(text) if is_explicit && !is_avro => text,
             _ => {
-                self.keys_of_tombstone(message, schemas)?;
+                self.key_reader.read(&self.rules, source, &mut self.keys)?;
                 self.keys.record_key.as_bytes()
             }
         };
@@ -105,68 +163,39 @@ impl Enricher {
     }
 
     /// A keyed row that holds the key's columns, and is marked as a delete.
-    fn keyed_delete<'a>(
-        &'a mut self,
-        message: &Message<'a>,
-        schemas: &dyn Schemas,
-    ) -> Result<Verdict<'a>, EarlyVerdict> {
-        let has_path = self.keys_of_tombstone(message, schemas)?;
-        if let Some(incomplete) = missing_field(&self.rules, has_path) {
+    fn keyed_delete(
+        &mut self,
+        source: KeySource<'_>,
+        now_ms: i64,
+    ) -> Result<Verdict<'_>, EarlyVerdict> {
+        let facts = self.key_reader.read(&self.rules, source, &mut self.keys)?;
+        if let Some(incomplete) = missing_field(&self.rules, facts.has_path) {
             return Err(incomplete.rejection().into());
         }
-        let id = self.prepare_row_schema(message.origin.topic, schemas)?;
-        let topic = self.topics.of(message.origin.topic);
-        let framed = self.framed_key(message);
+        let id = self.prepare_row_schema(source.message.origin.topic, source.schemas)?;
         let rules = &self.rules;
-        let prepared = self.readers.peek(&ReaderKey::Value(id, topic));
+        let prepared = self
+            .readers
+            .peek(&ReaderKey::Value(id, source.topic_number));
         let prepared = prepared.ok_or(EarlyVerdict::Pending)?;
-        let place = SchemaPlace {
-            id,
-            is_in_header: framed.map_or(prepared.is_id_in_header.get(), |key| key.is_id_in_header),
-        };
-        let table = rules.table();
-        let text = TextKey {
-            table,
-            key: message.key.unwrap_or_default(),
-        };
-        let avro = framed.and_then(|key| {
-            let reader = &self.readers.peek(&ReaderKey::Key(key.id, topic))?.reader;
-            let datum = key.body.datum(&mut self.decode_buffers.decompressed).ok()?;
-            reader
-                .read_as_upsert(datum, &mut self.decode_buffers.fields)
-                .ok()
-        });
-        let avro = avro.as_ref().map(Change::row);
-        let is_one_field = self.text_keys[topic] == TextKeys::FieldValue
-            || kafka_key::key_fields(table).count() == 1;
-        let given = |name: &str| {
-            if name == IS_DELETED {
-                return Some(Value::Boolean(true));
-            }
-            let slot = table.fields().iter().position(|field| field.name == name)?;
-            let field = match &avro {
-                Some(row) => row.get(slot),
-                None if is_one_field => text.get(slot),
-                None => return None,
-            };
-            field.value()
-        };
         prepared.storable.admit_schema(true)?;
-        let body = prepared.blank_delete(given, &mut self.cutter_buffers)?;
-        let keys = &self.keys;
-        admission::admit_keys(rules, keys)?;
+        admission::admit_keys(rules, &self.keys)?;
+        let by_key = by_key(rules, prepared, id, source, now_ms);
+        let place = Place {
+            path: &self.keys.partition_path,
+            columns: Columns::default(),
+        };
+        let made = by_key
+            .maker(&self.keys.record_key, &facts.columns)
+            .make(place, None);
+        self.made = vec![made.map_err(|why| {
+            reject(format!(
+                "the newest schema of the topic's values gives no keyed row for its delete: {why}"
+            ))
+        })?];
         self.columns
             .admit(rules, prepared, Some(id), &mut self.findings)?;
-        Ok(Verdict::from(OutputRow::Row {
-            keys,
-            schema: &prepared.reader.schema,
-            datum: &[],
-            is_delete: true,
-            body: Some(KeyedBody {
-                input_schema: Some(place),
-                ..body
-            }),
-        }))
+        Ok(self.made[0].row(prepared).into())
     }
 
     /// The schema of the topic's latest row, or else the newest of its subject.
@@ -200,59 +229,24 @@ impl Enricher {
             .try_get_or_insert(ReaderKey::Value(id, number), prepare)?;
         Ok(id)
     }
+}
 
-    fn framed_key<'m>(&self, message: &Message<'m>) -> Option<Framed<'m>> {
-        let framing = self.rules.settings().framing;
-        framing
-            .unframe(message.key?, message.headers, Part::Key)
-            .ok()
-    }
-
-    /// Fills `self.keys` from the tombstone's Kafka key. Returns whether the path is known too.
-    fn keys_of_tombstone(
-        &mut self,
-        message: &Message<'_>,
-        schemas: &dyn Schemas,
-    ) -> Result<bool, EarlyVerdict> {
-        let no_key = |why: &str| {
-            reject(format!(
-                "the tombstone's Kafka key gives no record key: {why}"
-            ))
-        };
-        let key = message
-            .key
-            .ok_or_else(|| reject("the tombstone has no key to name its row"))?;
-        let origin = message.origin;
-        let number = self.topic_number(origin.topic);
-        let framed = self.framed_key(message);
-        let rules = &self.rules;
-        let Some(Framed { id, body, .. }) = framed else {
-            let relation = self.text_keys[number];
-            return kafka_key::keys_of_text(rules.table(), relation, key, origin, &mut self.keys)
-                .map_err(|why| no_key(&why));
-        };
-        let topic = origin.topic;
-        let part = Part::Key;
-        let prepare = || match schemas.lookup(NamedSchema { id, topic, part }) {
-            Lookup::Ready(writer) => Ok(Prepared::for_kafka_keys(rules, &writer)),
-            Lookup::Pending => Err(EarlyVerdict::Pending),
-            Lookup::Rejected(rejection) => Err(no_key(&rejection.message)),
-        };
-        let prepared = self
-            .readers
-            .try_get_or_insert(ReaderKey::Key(id, number), prepare)?;
-        if let Some(why) = &prepared.encrypted {
-            return Err(no_key(why));
-        }
-        let datum = body
-            .datum(&mut self.decode_buffers.decompressed)
-            .map_err(|error| no_key(&error.to_string()))?;
-        let change = prepared
-            .reader
-            .read_as_upsert(datum, &mut self.decode_buffers.fields)
-            .map_err(|rejection| no_key(&rejection.message))?;
-        kafka_key::keys_of_fields(rules.table(), &change.row(), origin, &mut self.keys)
-            .map_err(|why| no_key(&why))
+fn by_key<'e>(
+    rules: &'e Rules,
+    prepared: &'e Prepared,
+    id: SchemaRef,
+    source: KeySource<'e>,
+    now_ms: i64,
+) -> DeleteByKey<'e> {
+    let framed = framed_key(rules, source.message);
+    let is_in_header = framed.map_or(prepared.is_id_in_header.get(), |key| key.is_id_in_header);
+    DeleteByKey {
+        rules,
+        prepared,
+        schema: SchemaPlace { id, is_in_header },
+        source,
+        event: None,
+        now_ms,
     }
 }
 

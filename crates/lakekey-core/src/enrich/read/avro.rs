@@ -141,6 +141,7 @@ impl AvroReader {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct AvroChange<'a> {
     reader: &'a AvroReader,
     datum: &'a [u8],
@@ -204,6 +205,15 @@ impl Change for AvroChange<'_> {
     #[inline]
     fn is_before(&self) -> bool {
         self.is_before
+    }
+
+    #[inline]
+    fn earlier(&self) -> Option<Self> {
+        let is_update = self.reader.form == Form::Envelope && !self.is_before;
+        (is_update && self.holds(self.reader.before)).then_some(Self {
+            is_before: true,
+            ..*self
+        })
     }
 
     #[inline]

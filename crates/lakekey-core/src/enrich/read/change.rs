@@ -22,6 +22,11 @@ pub(crate) trait Change {
     /// Whether [`Self::row`] is a `before`.
     fn is_before(&self) -> bool;
 
+    /// An update's `before`, as if it were a delete's.
+    fn earlier(&self) -> Option<Self>
+    where
+        Self: Sized;
+
     /// The fields beside the row. A flat record has none.
     fn envelope(&self) -> &impl Fields;
 

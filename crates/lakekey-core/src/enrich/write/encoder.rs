@@ -107,6 +107,15 @@ impl Encoder {
             self.encode_keyed_row(keys, body, head);
             value = Some(&self.keyed_value);
         }
+        let mut schema_header = self.frame.header();
+        if let OutputRow::Row {
+            value: Some(new), ..
+        } = row
+        {
+            value = Some(&new.bytes);
+            // Any other record has that header already.
+            schema_header = new.frame.header().filter(|_| message.value.is_none());
+        }
         let settings = &self.settings;
         let (record_key, path, bad_timestamp) = match row {
             OutputRow::Row { keys, .. } => (
@@ -142,7 +151,7 @@ impl Encoder {
                 Some(&*settings.record_key_header).zip(record_key.map(str::as_bytes)),
                 Some(&*settings.partition_path_header).zip(path.map(str::as_bytes)),
                 Some(BAD_TIMESTAMP_HEADER).zip(bad_timestamp.map(str::as_bytes)),
-                self.frame.header(),
+                schema_header,
                 None,
                 None,
                 None,

@@ -61,6 +61,14 @@ impl DeleteMarker {
         format!("{FIELD}={} and {MARKER}={text}", self.field)
     }
 
+    /// What the column holds in a delete.
+    pub(crate) fn value(&self) -> Value<'_> {
+        match &self.value {
+            Marker::True => Value::Boolean(true),
+            Marker::Text(text) => Value::String(text.as_bytes()),
+        }
+    }
+
     pub(crate) fn is_set(&self, field: Field<'_>) -> bool {
         let Field::Found { value, .. } = field else {
             return false;

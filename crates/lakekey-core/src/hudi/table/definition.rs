@@ -101,11 +101,23 @@ impl Table {
     /// Fills `out` from a known record key, where the partition fields are not available. A
     /// partitioned table gets the default partition.
     pub(crate) fn adopt(&self, record_key: &str, out: &mut Keys) -> Result<(), KeyError> {
+        let path = match self.is_partitioned() {
+            true => DEFAULT_PARTITION,
+            false => "",
+        };
+        self.place(record_key, path, out)
+    }
+
+    /// Fills `out` from a known record key and partition path.
+    pub(crate) fn place(
+        &self,
+        record_key: &str,
+        path: &str,
+        out: &mut Keys,
+    ) -> Result<(), KeyError> {
         out.clear();
         out.record_key.push_str(record_key);
-        if self.is_partitioned() {
-            out.partition_path.push_str(DEFAULT_PARTITION);
-        }
+        out.partition_path.push_str(path);
         if let Some(buckets) = &self.buckets {
             out.bucket = Some(buckets.of(&out.record_key, &out.partition_path)?);
         }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::schema::{KeyedForm, RowType};
-use crate::avro::schema::TypeId;
 use crate::avro::{Plan, Schema, Scratch, wire};
 use crate::enrich::settings::Unwrap;
 use crate::enrich::verdict::KeyedBody;
@@ -15,8 +14,7 @@ pub(crate) struct RowCutter {
     /// Has two slots for each image: the row, and its own delete flag. Those of `before` come last.
     plan: Plan,
     is_envelope: bool,
-    pub(super) row: TypeId,
-    pub(super) own_flag: Option<&'static [u8]>,
+    own_flag: Option<&'static [u8]>,
 }
 
 /// Buffers that one thread reuses from row to row.
@@ -34,30 +32,14 @@ impl RowCutter {
             false => vec![Vec::new()],
         };
         let with_flag = |row: Vec<String>| [row.clone(), [row, vec![IS_DELETED.into()]].concat()];
-        let RowType { id, own_flag } = form.row(schema)?;
+        let RowType { own_flag, .. } = form.row(schema)?;
         Ok(Self {
-            row: id,
             own_flag,
             plan: Plan::compile(
                 schema,
                 &rows.into_iter().flat_map(with_flag).collect::<Vec<_>>(),
             ),
             is_envelope,
-        })
-    }
-
-    pub(crate) fn blank_delete<'a, 'v>(
-        &self,
-        schema: &Schema,
-        given: impl Fn(&str) -> Option<Value<'v>>,
-        buffers: &'a mut CutterBuffers,
-    ) -> Option<KeyedBody<'a>> {
-        buffers.flagged.clear();
-        schema.put_blank(self.row, given, &mut buffers.flagged)?;
-        Some(KeyedBody {
-            is_deleted: self.own_flag.is_none().then_some(true),
-            row: &buffers.flagged,
-            input_schema: None,
         })
     }
 

@@ -1,49 +1,52 @@
-//! Finds the live base files of a Hudi table.
+//! Finds the live file slices of a Hudi table.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use futures_util::{StreamExt, TryStreamExt, stream};
-use lakekey_core::audit::table::report::{Coverage, DamagedFile};
+use lakekey_core::audit::table::report::{Coverage, FileProblem};
+use lakekey_core::hudi::HudiSettings;
+use lakekey_core::hudi::storage::slices::{FileSlice, Folder};
 use lakekey_core::hudi::timeline::{self, Timeline};
 
 use super::error::ReadError;
 use super::location::Location;
-use super::objects::{CONCURRENT_REQUESTS, Object, Objects};
+use super::objects::Objects;
 use super::timeline::{count_instants, read_timeline};
-
-const META_FOLDER: &str = ".hoodie";
-
-/// The objects of each folder, with names relative to that folder.
-type Listing = BTreeMap<String, Vec<Object>>;
+use super::walk::Walk;
 
 /// A table, as its timeline stood when it was opened.
 pub(crate) struct TableFiles {
     pub(super) objects: Objects,
-    timeline: Timeline,
+    pub(super) settings: HudiSettings,
+    pub(super) timeline: Timeline,
+    /// Why none of the table can be read.
+    pub(super) unsupported: Option<String>,
     /// The timeline's folder, if it has no completed commit and no first one is under way.
     idle_timeline: Option<String>,
 }
 
 impl TableFiles {
-    /// `properties` are the table's `hoodie.properties`.
-    pub(crate) fn open(
-        base: &Location,
-        properties: &BTreeMap<String, String>,
-    ) -> Result<Self, ReadError> {
-        let folder = timeline::folder(properties).map_err(|why| format!("{base}: {why}"))?;
-        let objects = Objects::open(base)?;
-        let (files, _) = objects.block_on(objects.list(&folder))?;
-        let names: Vec<_> = files
-            .iter()
-            .filter_map(|f| f.name.rsplit('/').next())
-            .collect();
-        let timeline = objects.block_on(read_timeline(&objects, &folder, &names))?;
-        let is_idle = timeline.commits().is_empty() && count_instants(&names) != 1;
-        Ok(Self {
-            objects,
-            timeline,
-            idle_timeline: is_idle.then_some(folder),
-        })
+    /// `settings` must hold the table's `hoodie.properties`.
+    pub(crate) fn open(base: &Location, settings: &HudiSettings) -> Result<Self, ReadError> {
+        let mut table = Self {
+            objects: Objects::open(base)?,
+            settings: settings.clone(),
+            timeline: Timeline::default(),
+            unsupported: None,
+            idle_timeline: None,
+        };
+        match timeline::folder(&settings.table.clone().unwrap_or_default()) {
+            Ok(folder) => table.load_timeline(folder)?,
+            Err(why) => table.unsupported = Some(why),
+        }
+        Ok(table)
+    }
+
+    fn load_timeline(&mut self, folder: String) -> Result<(), ReadError> {
+        let objects = &self.objects;
+        let files = objects.block_on(objects.list(&folder))?.files;
+        let names: Vec<_> = files.keys().map(String::as_str).collect();
+        self.timeline = objects.block_on(read_timeline(objects, &folder, &names))?;
+        let is_idle = self.timeline.commits().is_empty() && count_instants(&names) != 1;
+        self.idle_timeline = is_idle.then_some(folder);
+        Ok(())
     }
 
     /// Hudi Streamer's checkpoint, from the newest commit that has one.
@@ -51,150 +54,54 @@ impl TableFiles {
         self.timeline.checkpoint()
     }
 
-    /// The live Parquet files of all partitions, or of a sample of at most `partitions`.
-    pub(super) fn live_files(
+    /// The instant of the newest commit that wrote events.
+    pub(crate) fn last_write(&self) -> Option<&str> {
+        self.timeline.last_write()
+    }
+
+    /// The live slices of all partitions, or of a sample of at most `partitions`.
+    pub(super) fn live_slices(
         &self,
         partitions: Option<usize>,
-    ) -> Result<(Vec<Object>, Coverage), ReadError> {
-        let (listing, is_sample) = self.objects.block_on(async {
-            match partitions {
-                Some(count) => self.list_sample(count).await,
-                None => Ok((self.list_all().await?, false)),
-            }
-        })?;
-        let mut coverage = Coverage {
-            is_sample,
-            ..Coverage::default()
+    ) -> Result<(Vec<FileSlice>, Coverage), ReadError> {
+        let mut coverage = Coverage::default();
+        let walk = Walk {
+            objects: &self.objects,
+            timeline: &self.timeline,
+            coverage: &mut coverage,
+        };
+        let listing = match partitions {
+            Some(count) => self.objects.block_on(walk.sample(count))?,
+            None => self.objects.block_on(walk.all())?,
         };
         if let Some(folder) = &self.idle_timeline
-            && listing.values().flatten().any(|o| is_data_file(&o.name))
+            && listing
+                .values()
+                .flatten()
+                .any(|(name, _)| is_data_file(name))
         {
-            coverage.damaged_files.push(DamagedFile {
+            coverage.damaged_files.push(FileProblem {
                 file: folder.clone(),
                 error: "the table has data files, but its timeline has no completed commit, so \
                         no reader sees a row"
                     .into(),
             });
         }
-        let mut files = Vec::new();
-        for (partition, objects) in &listing {
-            files.extend(self.live_files_in(partition, objects, &mut coverage));
-        }
-        Ok((files, coverage))
-    }
-
-    /// The live Parquet files among one partition's objects. Adds unreadable files to `coverage`.
-    fn live_files_in(
-        &self,
-        partition: &str,
-        objects: &[Object],
-        coverage: &mut Coverage,
-    ) -> Vec<Object> {
-        let sizes: BTreeMap<_, _> = objects.iter().map(|o| (&*o.name, o.bytes)).collect();
-        let names: Vec<_> = sizes.keys().copied().collect();
-        let live = self.timeline.live(partition, &names);
-        let path = |name: &str| {
-            format!("{partition}/{name}")
-                .trim_start_matches('/')
-                .to_owned()
-        };
-        coverage.unread_log_files += live.log_files;
-        for (names, error) in [
-            (live.missing_files, "a commit wrote it, but it is not there"),
-            (
-                live.foreign_files,
-                "only Parquet files that hold whole rows are read",
-            ),
-        ] {
-            for name in names {
-                coverage.damaged_files.push(DamagedFile {
-                    file: path(&name),
-                    error: error.into(),
-                });
+        let version = self.settings.table_version().unwrap_or(0);
+        let mut slices = Vec::new();
+        for (partition, files) in &listing {
+            let live = Folder { partition, files }.live_files(&self.timeline, version);
+            slices.extend(live.slices);
+            coverage.unread_log_files += live.unread_log_files;
+            for file in live.missing_files {
+                let error = "a commit wrote it, but it is not there".into();
+                coverage.damaged_files.push(FileProblem { file, error });
+            }
+            for (file, error) in live.unsupported_files {
+                coverage.unsupported_files.push(FileProblem { file, error });
             }
         }
-        let object = |name: &str| Object {
-            name: path(name),
-            bytes: sizes[name],
-        };
-        live.parquet_files.iter().map(|name| object(name)).collect()
-    }
-
-    async fn list_all(&self) -> Result<Listing, ReadError> {
-        let written = self.timeline.partitions();
-        let mut listing: Listing = written.map(|name| (name.into(), Vec::new())).collect();
-        let (objects, folders) = self.objects.list("").await?;
-        add_to_listing(&mut listing, objects);
-        let mut lists = stream::iter(folders.iter().filter(|name| *name != META_FOLDER))
-            .map(|folder| self.objects.list_all(folder))
-            .buffer_unordered(CONCURRENT_REQUESTS);
-        while let Some(objects) = lists.try_next().await? {
-            add_to_listing(&mut listing, objects);
-        }
-        Ok(listing)
-    }
-
-    /// Lists up to `partitions` partitions by a random walk, which avoids listing all of a large
-    /// table. Also returns whether any folder was left unvisited.
-    async fn list_sample(&self, partitions: usize) -> Result<(Listing, bool), ReadError> {
-        let mut listing = Listing::new();
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut unvisited = Vec::new();
-        let mut next = Some(String::new());
-        while let Some(folder) = next.take_if(|_| listing.len() < partitions) {
-            let (objects, folders) = self.objects.list(&folder).await?;
-            add_to_listing(&mut listing, objects);
-            let known = unvisited.len();
-            let folders: BTreeSet<_> = folders.into_iter().collect();
-            unvisited.extend(folders.into_iter().filter(|name| name != META_FOLDER));
-            let from = if unvisited.len() > known { known } else { 0 };
-            next = (!unvisited.is_empty())
-                .then(|| unvisited.swap_remove(random.usize(from..unvisited.len())));
-        }
-        let missing = self.missing_partitions(&listing, next.is_none()).await?;
-        listing.extend(missing.into_iter().map(|name| (name.into(), Vec::new())));
-        Ok((listing, next.is_some()))
-    }
-
-    /// The partitions that commits wrote to but whose folders are missing, so that no walk finds
-    /// them. `is_complete` says that `seen` covers the whole table.
-    async fn missing_partitions(
-        &self,
-        seen: &Listing,
-        is_complete: bool,
-    ) -> Result<Vec<&str>, ReadError> {
-        let unseen = self
-            .timeline
-            .partitions()
-            .filter(|name| !seen.contains_key(*name));
-        let mut unseen: BTreeSet<_> = unseen.collect();
-        if is_complete {
-            return Ok(Vec::from_iter(unseen));
-        }
-        let parents: BTreeSet<_> = unseen
-            .iter()
-            .map(|name| name.rsplit_once('/').map_or("", |(parent, _)| parent))
-            .collect();
-        let mut lists = stream::iter(parents)
-            .map(|parent| self.objects.list(parent))
-            .buffer_unordered(CONCURRENT_REQUESTS);
-        while let Some((_, folders)) = lists.try_next().await? {
-            for folder in folders {
-                unseen.remove(folder.as_str());
-            }
-        }
-        Ok(Vec::from_iter(unseen))
-    }
-}
-
-fn add_to_listing(listing: &mut Listing, objects: Vec<Object>) {
-    for Object { name, bytes } in objects {
-        let (folder, name) = name.rsplit_once('/').unwrap_or(("", &name));
-        let name = name.into();
-        listing
-            .entry(folder.into())
-            .or_default()
-            .push(Object { name, bytes });
+        Ok((slices, coverage))
     }
 }
 

@@ -27,8 +27,7 @@ pub(super) async fn read_timeline(
     let mut timeline = Timeline::new(names.iter().copied());
     let mut commits = stream::iter(timeline.commits().to_vec())
         .map(async |name| {
-            let name = format!("{folder}/{name}");
-            let read = objects.read(&name).await;
+            let read = objects.read(&format!("{folder}/{name}")).await;
             read.map(|bytes| (name, bytes))
         })
         .buffered(CONCURRENT_REQUESTS);
@@ -39,10 +38,10 @@ pub(super) async fn read_timeline(
             let damaged = |why| {
                 format!(
                     "the commit {} is damaged: {why}",
-                    objects.location.join(&name)
+                    objects.location.join(folder).join(&name)
                 )
             };
-            timeline.enter(&parse_commit(&bytes).map_err(damaged)?);
+            timeline.enter(&name, &parse_commit(&bytes).map_err(damaged)?);
         }
     }
     Ok(timeline)

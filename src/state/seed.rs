@@ -78,7 +78,7 @@ impl<'a> SeedBuilder<'a> {
         rules: &Rules,
         reader: &TopicReader<'_>,
     ) -> Result<(), Interruption> {
-        let (Some(base), Some(properties)) = (&config.base, &config.hudi.table) else {
+        let (Some(base), Some(_)) = (&config.base, &config.hudi.table) else {
             return Ok(());
         };
         let outage = |why: String| {
@@ -87,7 +87,7 @@ impl<'a> SeedBuilder<'a> {
                 message: format!("cannot seed the state from the table: {why}"),
             })
         };
-        let table = TableFiles::open(base, properties).map_err(|e| outage(e.to_string()))?;
+        let table = TableFiles::open(base, &config.hudi).map_err(|e| outage(e.to_string()))?;
         let seed = &TableSeed::new(rules.table());
         let scan = TableScan {
             table: &table,
@@ -110,6 +110,10 @@ impl<'a> SeedBuilder<'a> {
         let coverage = coverage.map_err(|error| outage(error.to_string()))?;
         if let Some(unread) = coverage.damaged_files.first() {
             return Err(outage(format!("{}: {}", unread.file, unread.error)));
+        }
+        // Waiting would not help, and the keys that it holds are only left unknown.
+        if let Some(unread) = coverage.unsupported_files.first() {
+            tracing::warn!("the seed lacks {}: {}", unread.file, unread.error);
         }
         tracing::info!("the table has {}", counted(self.count, "row"));
         Ok(())

@@ -113,6 +113,28 @@ def test_the_health_of_the_rows_is_reported(tmp_path: Path) -> None:
     assert "skewed: IN/2026/03/01" in report["notes"][0]
 
 
+def test_a_key_twice_in_one_folder_is_a_duplicate(tmp_path: Path) -> None:
+    write_table(tmp_path / "t", [*ORDERS[:100], *ORDERS[:10], ORDERS[0]])
+    report = audit(configure(tmp_path, "t", RIGHT), "--strict", code=1)
+    assert (report["rows"], report["distinct_keys"], report["duplicate_keys"]) == (111, 100, 10)
+    assert [finding["kind"] for finding in report["findings"]] == ["duplicate_keys"]
+    assert report["duplicate_keys_examples"][0]["record_key"] == "0"
+
+
+@pytest.mark.parametrize("country", ["IN\t", "I\nN"])
+def test_a_folder_with_a_control_character_is_one_finding(tmp_path: Path, country: str) -> None:
+    odd = order(600, country=country, _hoodie_partition_path=f"{country}/2026/03/04")
+    files = write_table(tmp_path / "t", [*ORDERS, odd])
+    # A stray file whose name is not UTF-8.
+    (files[0].parent / "\udcff").touch()
+    config = configure(tmp_path, "t", RIGHT)
+    report = audit(config)
+    assert [finding["kind"] for finding in report["findings"]] == ["unprintable_paths"]
+    assert report["rows"] == 601
+    assert "601 stored rows" in lakekey("check", "--offline", "-c", config).stdout
+    assert "601 stored rows" in lakekey("init", "--table", tmp_path / "t").stdout
+
+
 def test_keys_of_two_releases_are_told_apart(tmp_path: Path) -> None:
     forms = [f"id:{n}" if n < 10 else str(n) for n in range(50)]
     rows = [
@@ -156,7 +178,8 @@ def test_a_sample_comes_from_all_over_the_table(tmp_path: Path) -> None:
         len(files),
         True,
     )
-    assert audit(config, "--limit", "100000")["rows"] == 600
+    assert audit(config, "--limit", "80", "--strict", code=1)["findings"] == []
+    assert audit(config, "--limit", "100000", "--strict")["rows"] == 600
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from tools import product
+from tools.kafka.topics import unique
+from tools.tables import logs, snapshot
 from tools.tables.events import Record
 from tools.tables.plan import WRITE
 from tools.tables.table import Table, WriterError
@@ -55,11 +58,12 @@ def _audit(
 
 
 def _compare(step: str, report: dict[str, Any], table: Table, **expected: int) -> list[str]:
-    """Compares the audit's report with Spark, which also reads only the base files."""
-    stored = table.select("_hoodie_record_key", "_hoodie_partition_path", query="read_optimized")
+    """Compares the audit's report with Spark's snapshot."""
+    stored = table.select("_hoodie_record_key", "_hoodie_partition_path")
     paths_of_key = Counter(key for key, _ in set(stored))
     by_spark = {
         "rows": len(stored),
+        "duplicate_keys": sum(count > 1 for count in Counter(stored).values()),
         "key_mismatches": 0,
         "path_mismatches": 0,
         "keys_in_several_paths": sum(count > 1 for count in paths_of_key.values()),
@@ -113,17 +117,12 @@ def archive(stage: Stage) -> list[str]:
     return found + _compare("with archived commits", _audit(stage, table, _BY_DAY), table, rows=60)
 
 
-def merge_on_read(stage: Stage) -> list[str]:
-    table = stage.table(_BASE | _BY_DAY | {f"{WRITE}.table.type": "MERGE_ON_READ"})
-    table.write(_orders(range(50), 1), _COLUMNS)
-    table.write(_orders(range(10), 2), _COLUMNS, {f"{WRITE}.operation": "delete"})
-    found = _compare(
-        "with a log", _audit(stage, table, _BY_DAY), table, rows=50, unread_log_files=1
-    )
-    compaction = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
-    table.write(_orders(range(20, 30), 3), _COLUMNS, compaction)
-    report = _audit(stage, table, _BY_DAY)
-    return found + _compare("after compaction", report, table, rows=40, unread_log_files=0)
+def merge_on_read(stage: Stage, history: logs.History) -> list[str]:
+    found = []
+    for step, table in history(stage.spark, stage.release, stage.folder / unique("table")):
+        rows = table.select("id", "country")
+        found += [f"{step}: {why}" for why in snapshot.differences(table.folder, rows)]
+    return found
 
 
 def global_index(stage: Stage) -> list[str]:
@@ -173,7 +172,10 @@ def column_types(stage: Stage) -> list[str]:
 TRIALS: dict[str, Callable[[Stage], list[str]]] = {
     "updates, deletes, clustering and a failed commit": history,
     "an archived timeline": archive,
-    "merge-on-read": merge_on_read,
     "a global index": global_index,
     "keys of many types": column_types,
+    **{
+        f"merge-on-read, {name}": partial(merge_on_read, history=history)
+        for name, history in logs.HISTORIES.items()
+    },
 }

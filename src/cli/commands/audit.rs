@@ -8,11 +8,12 @@ use lakekey_core::hudi::Extensions;
 use lakekey_core::text::{counted, printable};
 use serde::Serialize;
 
+use super::comparison::ComparisonArgs;
 use crate::cli::args::ConfigArg;
 use crate::cli::output::{print, safe_json};
 use crate::cli::progress;
 use crate::cli::report::audit::{RecordsText, TableText};
-use crate::config::TableConfig;
+use crate::config::ConfigFile;
 use crate::error::Error;
 use crate::inspect::DataPaths;
 use crate::inspect::audit::{self, RecordAudit};
@@ -23,7 +24,8 @@ use crate::runtime;
   lakekey audit -c orders.toml orders.avro
   lakekey audit -c orders.toml --limit 1000000
   lakekey audit -c orders.toml --against 1.2.1 --strict orders.avro
-  lakekey audit -c orders.toml --table")]
+  lakekey audit -c orders.toml --table
+  lakekey audit -c orders.toml --table --source")]
 pub(crate) struct Args {
     #[command(flatten)]
     config: ConfigArg,
@@ -33,6 +35,11 @@ pub(crate) struct Args {
     /// Audit the rows that `[hudi] table` holds, which needs no broker
     #[arg(long, conflicts_with_all = ["data", "against", "partitions"])]
     table: bool,
+    /// Also compare the table with what the input topics say that it should hold
+    #[arg(long, requires = "table", conflicts_with = "limit")]
+    source: bool,
+    #[command(flatten)]
+    comparison: ComparisonArgs,
     /// Stop after this many records; of a table, take them from all over it
     #[arg(long, visible_alias = "sample", value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     limit: Option<u64>,
@@ -56,7 +63,7 @@ pub(crate) struct Args {
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
     let config = args.config.load(extensions)?;
     if args.table {
-        return audit_table(args, config.table());
+        return audit_table(args, &config);
     }
     let runtime = runtime::new()?;
     let audit = RecordAudit {
@@ -80,13 +87,21 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
     conclude(args, &report, &RecordsText(&report), &report.findings)
 }
 
-fn audit_table(args: &Args, config: &TableConfig) -> Result<(), Error> {
-    let report = audit::table(config, &config.rules()?, args.limit, progress::table_files)?;
-    let report = report.ok_or_else(|| {
-        Error::Usage("--table needs the table's base path: set `table` in [hudi]".into())
-    })?;
+fn audit_table(args: &Args, config: &ConfigFile) -> Result<(), Error> {
+    let report = if args.source {
+        let runtime = runtime::new()?;
+        let audit = args.comparison.audit(config, runtime.handle());
+        audit.run(|_, _, _| {})?.report
+    } else {
+        let rules = audit::rules_for_table(config.table())?;
+        let report = audit::table(config.table(), &rules, args.limit, progress::table_files)?;
+        report.ok_or_else(|| Error::Usage(audit::NO_TABLE.into()))?
+    };
     conclude(args, &report, &TableText(&report), &report.findings)?;
     match &report.coverage.damaged_files[..] {
+        [] if args.strict && report.coverage.is_sample => Err(Error::Failed(
+            "--strict passes only an audit of every row, and --limit left some out".into(),
+        )),
         [] => Ok(()),
         all @ [first, ..] => Err(Error::Failed(format!(
             "the audit could not read {}, such as {}",

@@ -3,6 +3,7 @@
 pub(super) mod audit;
 pub(super) mod check;
 pub(super) mod checkpoint;
+mod comparison;
 pub(super) mod contract;
 pub(super) mod demo;
 pub(super) mod dlq;

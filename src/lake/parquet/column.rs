@@ -12,7 +12,7 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, SchemaDescriptor};
 
-use super::ranges::ObjectFile;
+use crate::lake::ranges::ObjectFile;
 
 /// Where the values of one dotted name come from.
 pub(super) enum ColumnSource {
@@ -81,24 +81,20 @@ impl ColumnSource {
         Ok(())
     }
 
-    /// Replaces what `column` holds with the next `count` rows. Returns how many have no value.
-    pub(super) fn fill(
-        &mut self,
-        count: usize,
-        column: &mut Column,
-    ) -> Result<usize, ParquetError> {
+    /// Replaces what `column` holds with the next `count` rows.
+    pub(super) fn fill(&mut self, count: usize, column: &mut Column) -> Result<(), ParquetError> {
         column.clear();
         match self {
             Self::Missing(why) => (0..count).for_each(|_| column.push_missing(*why)),
             Self::Composite => (0..count).for_each(|_| column.push(Value::Record)),
             Self::Leaf(leaf) => return leaf.fill(count, column),
         }
-        Ok(count)
+        Ok(())
     }
 }
 
 impl Leaf {
-    fn fill(&mut self, count: usize, column: &mut Column) -> Result<usize, ParquetError> {
+    fn fill(&mut self, count: usize, column: &mut Column) -> Result<(), ParquetError> {
         let descriptor = &*self.descriptor;
         let is_decimal = matches!(column.kind(), ColumnType::Decimal { .. });
         let is_text = matches!(
@@ -149,7 +145,7 @@ impl Batch<'_> {
         self,
         reader: &mut ColumnReaderImpl<T>,
         push: impl Fn(&mut Column, &T::T),
-    ) -> Result<usize, ParquetError> {
+    ) -> Result<(), ParquetError> {
         let mut levels = Vec::new();
         let mut values = Vec::with_capacity(self.count);
         let (rows, ..) = reader.read_records(self.count, Some(&mut levels), None, &mut values)?;
@@ -170,7 +166,7 @@ impl Batch<'_> {
                 None => self.column.push_missing(Field::NullParent),
             }
         }
-        Ok(rows - values.len())
+        Ok(())
     }
 }
 

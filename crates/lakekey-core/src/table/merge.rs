@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use num_bigint::BigInt;
 
+use crate::value::{Field, Logical, Value};
+
 /// The ordering values of one version of a row.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Version {
@@ -46,6 +48,78 @@ impl MergeRule {
             (Self::Precombine, Some(Ordering::Greater)) => Ordering::Greater,
             _ => Ordering::Equal,
         }
+    }
+}
+
+/// Compares two lists of ordering values, which may have been stored in different types. `None` if
+/// a value is null, or the two are of different kinds.
+pub(crate) fn compare_fields<'a, 'b>(
+    left: impl IntoIterator<Item = Field<'a>>,
+    right: impl IntoIterator<Item = Field<'b>>,
+) -> Option<Ordering> {
+    let mut orders = left.into_iter().zip(right).map(|(a, b)| compare(a, b));
+    let decisive = orders.find(|order| *order != Some(Ordering::Equal));
+    decisive.unwrap_or(Some(Ordering::Equal))
+}
+
+fn compare(left: Field<'_>, right: Field<'_>) -> Option<Ordering> {
+    /// No type of Spark's or Flink's has more digits.
+    const MAX_SCALE: u32 = 38;
+
+    match (Comparable::of(left)?, Comparable::of(right)?) {
+        // A delete block holds a timestamp as a bare number, in the column's own unit.
+        (Comparable::Whole(a, None), Comparable::Whole(b, _))
+        | (Comparable::Whole(a, _), Comparable::Whole(b, None)) => Some(a.cmp(&b)),
+        (Comparable::Whole(a, Some(a_micros)), Comparable::Whole(b, Some(b_micros))) => {
+            Some((i128::from(a) * a_micros).cmp(&(i128::from(b) * b_micros)))
+        }
+        (Comparable::Real(a), Comparable::Real(b)) => Some(a.total_cmp(&b)),
+        (Comparable::Text(a), Comparable::Text(b)) => Some(a.cmp(b)),
+        (Comparable::Decimal(a, a_scale), Comparable::Decimal(b, b_scale)) => {
+            let widen = |digits, by: u32| {
+                BigInt::from_signed_bytes_be(digits) * BigInt::from(10).pow(by.min(MAX_SCALE))
+            };
+            let a = widen(a, b_scale.saturating_sub(a_scale));
+            Some(a.cmp(&widen(b, a_scale.saturating_sub(b_scale))))
+        }
+        _ => None,
+    }
+}
+
+enum Comparable<'a> {
+    /// For a timestamp, also the microseconds in its unit.
+    Whole(i64, Option<i128>),
+    Real(f64),
+    Text(&'a [u8]),
+    /// The unscaled number and the scale.
+    Decimal(&'a [u8], u32),
+}
+
+impl<'a> Comparable<'a> {
+    fn of(field: Field<'a>) -> Option<Self> {
+        let Field::Found { value, logical, .. } = field else {
+            return None;
+        };
+        let micros = match logical {
+            Logical::TimestampMillis | Logical::LocalTimestampMillis => Some(1000),
+            Logical::TimestampMicros | Logical::LocalTimestampMicros => Some(1),
+            _ => None,
+        };
+        Some(match (value, logical) {
+            (Value::Boolean(flag), _) => Self::Whole(flag.into(), None),
+            (Value::Int(number), _) => Self::Whole(number.into(), None),
+            (Value::Long(number), _) => Self::Whole(number, micros),
+            (Value::Float(number), _) => Self::Real(number.into()),
+            (Value::Double(number), _) => Self::Real(number),
+            (Value::Bytes(bytes) | Value::Fixed(bytes), Logical::Decimal { scale }) => {
+                Self::Decimal(bytes, scale)
+            }
+            (Value::String(bytes) | Value::Bytes(bytes) | Value::Fixed(bytes), _) => {
+                Self::Text(bytes)
+            }
+            (Value::Enum(symbol), _) => Self::Text(symbol.as_bytes()),
+            (Value::Null | Value::Record | Value::Array | Value::Map, _) => return None,
+        })
     }
 }
 

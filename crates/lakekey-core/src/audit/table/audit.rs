@@ -5,7 +5,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::cause::Evidence;
 use super::census::{RowCensus, stored};
 use super::findings;
-use super::report::{Coverage, TableReport};
+use super::report::{Coverage, Duplicates, SourceReport, TableReport};
 use crate::audit::keys::hash;
 use crate::audit::position::Position;
 use crate::enrich::Rules;
@@ -36,11 +36,6 @@ impl TableAudit {
         }
     }
 
-    /// The fields of the rows that [`Self::note`] takes.
-    pub fn columns(&self) -> &[ColumnName] {
-        &self.columns
-    }
-
     /// Names a file, whose rows then have positions.
     pub fn file(&self, name: &str) -> Position {
         self.census().inputs.add(format!("{name} row"))
@@ -50,7 +45,8 @@ impl TableAudit {
         self.census.lock()
     }
 
-    /// Takes a batch of a file's rows. `before` is the number of rows ahead of it in the file.
+    /// Takes a batch of a slice's rows, whose first fields are the table's own columns. `before` is
+    /// the number of rows ahead of it.
     pub fn note(&self, file: Position, before: u64, rows: &Rows) {
         let table = self.rules.table();
         let mut recomputer = Recomputer::new(table, &self.columns, self.scope)
@@ -101,7 +97,16 @@ impl TableAudit {
         }
     }
 
-    pub fn finish(self, coverage: Coverage) -> TableReport {
+    /// Whether the index leaves an updated row under its old path.
+    pub fn keeps_paths(&self) -> bool {
+        match self.rules.table().index() {
+            Index::Global { updates_path } => !updates_path,
+            Index::PerPartition | Index::Bucket => self.settings.has_record_index(),
+        }
+    }
+
+    pub fn finish(self, coverage: Coverage, duplicates: Duplicates, source: Option<SourceReport>) -> TableReport {
+        let may_keep_rows = self.keeps_paths();
         let mut census = self.census.into_inner();
         let table = self.rules.table();
         let evidence = Evidence {
@@ -113,10 +118,6 @@ impl TableAudit {
         let mut cause = evidence.likely_cause(table, &self.settings, self.now_ms);
         // Some indexes leave an updated row under its old path. A wrong time zone gives the same
         // mismatches, so the index is blamed only if no other settings explain them.
-        let may_keep_rows = match table.index() {
-            Index::Global { updates_path } => !updates_path,
-            Index::PerPartition | Index::Bucket => self.settings.has_record_index(),
-        };
         let is_explained = cause
             .as_ref()
             .is_some_and(|cause| cause.fits_better && cause.mends_paths);
@@ -142,6 +143,9 @@ impl TableAudit {
                 .filter(|form| form.rows > 0)
                 .collect(),
             rows_under_1970: findings::rows_under_1970(&census.paths, table.has_timestamps()),
+            unprintable_paths: findings::unprintable_paths(&census.paths),
+            duplicates,
+            source,
             paths: census.paths.finish(),
             keys: census.keys.finish(),
             findings: Vec::new(),

@@ -1,8 +1,10 @@
 //! What the counts of a table's audit mean.
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 
-use super::report::{Cause, Difference, TableReport};
+use super::report::{Cause, Difference, SourceReport, TableReport};
 use crate::audit::paths::PathCensus;
 use crate::audit::report::{Finding, share};
 use crate::hudi::RecomputeScope;
@@ -12,16 +14,25 @@ use crate::text::{counted, grouped, percent};
 const SKEW: u64 = 10;
 const SKEW_ROWS: u64 = 1000;
 
-/// The last day of 1969 is where the start of 1970 falls in a western zone.
-pub(super) fn rows_under_1970(paths: &PathCensus, is_formatted: bool) -> u64 {
+/// Matches the paths of 1970. The last day of 1969 is where that starts in a western zone.
+pub(super) fn paths_of_1970(is_formatted: bool) -> Regex {
     // Without a timestamp field, a bare 1970 may as well be a shop's number.
     let epoch = Regex::new(match is_formatted {
         true => r"(^|\D)(1970(\d\d){0,4}|\d{4}1970|19691231(\d\d)?|1969)(\D|$)",
         false => r"(^|[/=])(1970[-/]\d\d|1969[-/]12)[-/]\d\d",
     });
-    let epoch = epoch.expect("the patterns are constant");
+    epoch.expect("the patterns are constant")
+}
+
+pub(super) fn rows_under_1970(paths: &PathCensus, is_formatted: bool) -> u64 {
+    let epoch = paths_of_1970(is_formatted);
     let sizes = paths.sizes().filter(|(path, _)| epoch.is_match(path));
     sizes.map(|(_, rows)| rows).sum()
+}
+
+pub(super) fn unprintable_paths(paths: &PathCensus) -> Vec<String> {
+    let odd = paths.paths().filter(|path| path.contains(char::is_control));
+    Vec::from_iter(BTreeSet::from_iter(odd.map(str::to_owned)))
 }
 
 impl Difference {
@@ -65,17 +76,36 @@ pub(super) fn findings(report: &TableReport) -> Vec<Finding> {
     };
     let damaged = report.coverage.damaged_files.len() as u64;
     add("damaged_files", damaged, "file", "could not be read");
+    if let unsupported @ [first, ..] = &report.coverage.unsupported_files[..] {
+        let rest = format!("unsupported, so not every row was seen: {}", first.error);
+        add("unsupported_files", unsupported.len() as u64, "file", &rest);
+    }
+    if let Some(source) = &report.source {
+        let rest = "of the source missing from the table";
+        add("missing_rows", source.missing_rows, "row", rest);
+        let rest = "in another version or folder than the source gives";
+        add("stale_rows", source.stale_rows, "row", rest);
+        let rest = "still in the table after the source's delete";
+        add("deleted_rows_present", source.deleted_rows_present, "row", rest);
+    }
     let harm = "than these settings give, so the next update of such a row would add a second row";
     let keys = format!("with another key {harm}");
     let paths = format!("under another path {harm}");
     add("key_mismatches", report.key_mismatches, "row", &keys);
     add("path_mismatches", report.path_mismatches, "row", &paths);
-    // A log file may have deleted one of the two.
-    if report.coverage.unread_log_files == 0 {
-        let count = report.keys.keys_in_several_paths;
-        let rest = "in several paths; if a key names one thing, these are duplicates";
-        add("keys_in_several_paths", count, "key", rest);
-    }
+    let count = report.duplicates.duplicate_keys;
+    add(
+        "duplicate_keys",
+        count,
+        "key",
+        "with several rows in one folder",
+    );
+    let count = report.keys.keys_in_several_paths;
+    let rest = "in several paths; if a key names one thing, these are duplicates";
+    add("keys_in_several_paths", count, "key", rest);
+    let count = report.unprintable_paths.len() as u64;
+    let rest = "with a control character, such as a tab, which many tools cannot list";
+    add("unprintable_paths", count, "path", rest);
     if let [named, bare] = &report.key_forms[..] {
         let rest = format!(
             "with a key that names its field, and {} with a bare one: releases of Hudi that differ \
@@ -102,17 +132,20 @@ pub(super) fn notes(report: &TableReport, scope: RecomputeScope) -> Vec<String> 
         notes.push("no row was read, so the settings are unproved".into());
     }
     if report.coverage.is_sample {
-        notes.push("this is a sample, which seldom meets both rows of a key in two paths".into());
+        notes.push("this is a sample, which seldom meets both rows of a key".into());
     }
-    if let logs @ 1.. = report.coverage.unread_log_files {
+    if let logs @ [first, ..] = &report.coverage.corrupt_blocks[..] {
         notes.push(format!(
-            "the table is merge-on-read, and the audit did not read {}: it saw each row as of its \
-             last compaction, and no row, update or delete that only a log file holds",
-            counted(logs, "log file")
+            "{}, such as {}, had the leftovers of a failed write, which Hudi skips too",
+            counted(logs.len() as u64, "log file"),
+            first.file
         ));
     }
+    notes.extend(report.source.iter().flat_map(|source| source_notes(report, source)));
     if !scope.has_keys {
-        notes.push("keys were not compared, since a surrogate key comes from no column".into());
+        notes.push(
+            "keys were not compared, since they are surrogates or the table stores none".into(),
+        );
     }
     if !scope.has_paths {
         notes.push("paths were not compared, since the table drops its partition columns".into());
@@ -135,6 +168,33 @@ pub(super) fn notes(report: &TableReport, scope: RecomputeScope) -> Vec<String> 
             percent(share(largest.records, report.rows)),
             grouped(largest.records / median.max(1))
         ));
+    }
+    notes
+}
+
+fn source_notes(report: &TableReport, source: &SourceReport) -> Vec<String> {
+    let mut notes = Vec::new();
+    let mut add = |count: u64, noun: &str, rest: &str| {
+        if count > 0 {
+            notes.push(format!("{} {rest}", counted(count, noun)));
+        }
+    };
+    let rest = "not judged, for an event that the writer has not come to yet";
+    add(source.pending_keys, "key", rest);
+    let rest = "not judged, for a stored version that is newer than any event";
+    add(source.keys_ahead_of_source, "key", rest);
+    add(source.unkeyed_records, "record", "of the input named no row");
+    if !source.has_unique_keys {
+        let rest = "in several paths judged as a row in each; if a key names one row in the whole \
+                    table, pass --unique-keys";
+        add(report.keys.keys_in_several_paths, "key", rest);
+    }
+    if !source.rewritten_columns.is_empty() {
+        let names = source.rewritten_columns.join(", ");
+        notes.push(format!("the writer seems to change {names}, so that was not compared"));
+    }
+    if !report.coverage.is_whole() {
+        notes.push("some of the missing rows may be in the files that were not read".into());
     }
     notes
 }

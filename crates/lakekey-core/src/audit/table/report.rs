@@ -1,5 +1,7 @@
 //! What an audit of a table found. The names are those of the `--json` output.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::audit::report::{Finding, KeyCounts, Paths};
@@ -25,6 +27,12 @@ pub struct TableReport {
     pub paths: Paths,
     #[serde(flatten)]
     pub keys: KeyCounts,
+    #[serde(flatten)]
+    pub duplicates: Duplicates,
+    /// Paths that have a control character, such as a tab.
+    pub unprintable_paths: Vec<String>,
+    #[serde(flatten)]
+    pub source: Option<SourceReport>,
     /// What `--strict` fails on.
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
@@ -34,16 +42,124 @@ pub struct TableReport {
 #[derive(Serialize, Default)]
 pub struct Coverage {
     pub base_files: u64,
+    pub log_files: u64,
     pub is_sample: bool,
-    /// Log files hold the updates and deletes that no compaction has merged yet.
+    /// The log files of file slices that have an unsupported file.
     pub unread_log_files: u64,
-    pub damaged_files: Vec<DamagedFile>,
+    pub damaged_files: Vec<FileProblem>,
+    /// Files that Hudi can read, and lakekey cannot.
+    pub unsupported_files: Vec<FileProblem>,
+    /// Log files with the leftovers of a failed write, which hold no row of the table.
+    pub corrupt_blocks: Vec<FileProblem>,
 }
 
-#[derive(Serialize)]
-pub struct DamagedFile {
+impl Coverage {
+    /// The first file that kept some rows from being read.
+    pub fn first_unread(&self) -> Option<&FileProblem> {
+        self.damaged_files
+            .iter()
+            .chain(&self.unsupported_files)
+            .next()
+    }
+
+    /// Whether every row of the table was read.
+    pub fn is_whole(&self) -> bool {
+        !self.is_sample && self.first_unread().is_none()
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.base_files += other.base_files;
+        self.log_files += other.log_files;
+        self.unread_log_files += other.unread_log_files;
+        self.damaged_files.extend(other.damaged_files);
+        self.unsupported_files.extend(other.unsupported_files);
+        self.corrupt_blocks.extend(other.corrupt_blocks);
+    }
+
+    pub fn sort(&mut self) {
+        self.damaged_files.sort();
+        self.unsupported_files.sort();
+        self.corrupt_blocks.sort();
+    }
+}
+
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileProblem {
     pub file: String,
     pub error: String,
+}
+
+/// The keys that have two or more rows in one folder.
+#[derive(Serialize, Default)]
+pub struct Duplicates {
+    pub duplicate_keys: u64,
+    pub duplicate_keys_examples: Vec<Duplicate>,
+}
+
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Duplicate {
+    pub record_key: String,
+    pub partition_path: String,
+    /// Where its first two rows are.
+    pub positions: [String; 2],
+}
+
+/// How the table differs from its input topic.
+#[derive(Serialize, Default)]
+pub struct SourceReport {
+    pub missing_rows: u64,
+    /// Rows that are not their key's newest version, or not in its folder.
+    pub stale_rows: u64,
+    pub deleted_rows_present: u64,
+    pub missing_rows_examples: Vec<WrongRow>,
+    pub stale_rows_examples: Vec<WrongRow>,
+    pub deleted_rows_present_examples: Vec<WrongRow>,
+    /// Of all three kinds of row.
+    pub causes: BTreeMap<RowCause, u64>,
+    pub source_records: u64,
+    /// Records that name no row, since neither their value nor their key can be read.
+    pub unkeyed_records: u64,
+    pub judged_keys: u64,
+    pub judged_rows: u64,
+    pub unjudged_rows: u64,
+    /// The share of the table's rows that were judged.
+    pub judged_share: f64,
+    /// Keys whose newest event the writer has not come to yet.
+    pub pending_keys: u64,
+    /// Keys whose stored version is newer than any of their events.
+    pub keys_ahead_of_source: u64,
+    /// Columns that the writer seems to change, and that were not compared.
+    pub rewritten_columns: Vec<String>,
+    /// Whether a key was taken to name one row in the whole table.
+    pub has_unique_keys: bool,
+}
+
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WrongRow {
+    pub record_key: String,
+    pub partition_path: Option<String>,
+    /// Where the table has it.
+    pub position: Option<String>,
+    /// Where the input has its newest event.
+    pub event: String,
+    pub cause: RowCause,
+    /// Why that event is a dead letter.
+    pub reason: Option<&'static str>,
+    /// The first column in which the two differ.
+    pub column: Option<String>,
+}
+
+#[derive(Serialize, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "snake_case")]
+pub enum RowCause {
+    DeadLetter,
+    Move,
+    KeyOnlyDelete,
+    /// The event has a value that a mend rule corrects.
+    BadValue,
+    /// The stored row has a greater ordering value than the event.
+    Ordering,
+    Unknown,
 }
 
 #[derive(Serialize)]

@@ -3,6 +3,7 @@
 use crate::hudi::keygen::error::{KeyError, KeyErrorKind};
 use crate::hudi::keygen::record_key::SurrogateKey;
 use crate::hudi::options::lookup::WriterSettings;
+use crate::hudi::options::names::KEY_FIELDS;
 use crate::hudi::table::HudiSettings;
 use crate::hudi::table::Table;
 use crate::java::text;
@@ -11,7 +12,7 @@ use crate::table::stored::{ColumnName, Row, Rows};
 use crate::table::{Keys, Origin};
 
 const DROPS_PARTITION_COLUMNS: &str = "hoodie.datasource.write.drop.partition.columns";
-const NO_ORIGIN: Origin<'_> = Origin {
+pub(super) const NO_ORIGIN: Origin<'_> = Origin {
     topic: "",
     partition: 0,
     offset: 0,
@@ -20,10 +21,31 @@ const NO_ORIGIN: Origin<'_> = Origin {
 /// A row, and how many rows of the table it stands for.
 pub(crate) type WeightedRow<'a> = (&'a Rows, f64);
 
+impl HudiSettings {
+    /// Whether there is a table, and neither it nor the options name a key field.
+    pub fn has_generated_keys(&self) -> bool {
+        let writer = WriterSettings {
+            options: &self.options,
+            table: self.table.as_ref(),
+        };
+        self.table.is_some()
+            && writer
+                .get(&[KEY_FIELDS, "hoodie.table.recordkey.fields"])
+                .is_none()
+    }
+}
+
+/// Whether the table's rows hold their record keys and partition paths.
+pub(crate) fn has_meta_fields(settings: &HudiSettings) -> bool {
+    let table = settings.table.as_ref();
+    let flag = table.and_then(|table| table.get("hoodie.populate.meta.fields"));
+    flag.is_none_or(|flag| text::is_true(flag))
+}
+
 /// Which of a table's stored values can be recomputed from its columns.
 #[derive(Clone, Copy)]
 pub(crate) struct RecomputeScope {
-    /// False for a surrogate key, which comes from no column.
+    /// False for a surrogate key, which comes from no column, and in a table without meta fields.
     pub has_keys: bool,
     /// False if the writer drops the partition columns from the files.
     pub has_paths: bool,
@@ -40,7 +62,7 @@ impl RecomputeScope {
         };
         let drops_columns = writer.get(&[DROPS_PARTITION_COLUMNS]);
         Self {
-            has_keys: settings.surrogate_key == SurrogateKey::None,
+            has_keys: settings.surrogate_key == SurrogateKey::None && has_meta_fields(settings),
             has_paths: is_keyed || !drops_columns.is_some_and(text::is_true),
             is_keyed,
         }

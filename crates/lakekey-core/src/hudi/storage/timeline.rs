@@ -1,29 +1,33 @@
-//! Which files of a table are live, by the names and the commits on its active timeline.
+//! What the commits on a table's active timeline have written.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use serde_json::Value;
 
+use super::file_names::{BaseFileName, LogFileName, is_instant};
+use crate::hudi::options::jvm_zone::JvmZone;
 use crate::hudi::options::release::RELEASES;
+use crate::hudi::options::table_config::stored_version;
+use crate::hudi::table::HudiSettings;
+use crate::java::zone::JdkZone;
 
-/// Marks a folder as a partition.
-const PARTITION_MARKER: &str = ".hoodie_partition_metadata";
 /// The actions that write files. Compaction and clustering end as one of the first three.
 const COMPLETED: [&str; 3] = ["commit", "deltacommit", "replacecommit"];
 const PENDING: [&str; 4] = ["inflight", "compaction", "logcompaction", "clustering"];
 /// The keys of Streamer's checkpoint: from table version 8 on, and before it.
 const CHECKPOINT_KEYS: [&str; 2] = ["streamer.checkpoint.key.v2", "deltastreamer.checkpoint.key"];
-/// The base files of this instant hold only Hudi's own columns.
-const BOOTSTRAP: &str = "00000000000001";
 
-/// The folder of the timeline, from the table's base path.
+/// The folder of the timeline, from the table's base path. Fails if the table's version is not
+/// supported.
 pub fn folder(table: &BTreeMap<String, String>) -> Result<String, String> {
-    let number = |name: &str| table.get(name)?.trim().parse::<u32>().ok();
-    let version = number("hoodie.table.version").unwrap_or(0);
+    let version = stored_version(table).unwrap_or(0);
     let newest = RELEASES[RELEASES.len() - 1].table_version;
     if version > newest {
         return Err(format!(
-            "it has table version {version}, and lakekey reads timelines up to version {newest}"
+            "it has table version {version}, and lakekey reads versions up to {newest}"
         ));
     }
     let own = table.get("hoodie.timeline.path");
@@ -33,62 +37,45 @@ pub fn folder(table: &BTreeMap<String, String>) -> Result<String, String> {
     })
 }
 
-/// `FILE-ID_WRITE-TOKEN_INSTANT.FORMAT`
-struct BaseFile<'a> {
-    group: &'a str,
-    instant: &'a str,
-    format: &'a str,
+/// The time of an instant, which Hudi writes in its JVM's zone unless the table says otherwise.
+pub fn instant_ms(instant: &str, settings: &HudiSettings) -> Option<i64> {
+    let stated = settings.table.as_ref()?.get("hoodie.table.timeline.timezone");
+    let is_utc = stated.is_some_and(|zone| zone == "UTC");
+    let zone = JvmZone::new(settings.jvm_timezone.as_deref().filter(|_| !is_utc)).ok()?;
+    let (seconds, millis) = instant.split_at_checked(14)?;
+    let local = DateTime::strptime("%Y%m%d%H%M%S", seconds).ok()?;
+    let local_ms = Offset::UTC.to_timestamp(local).ok()?.as_millisecond();
+    Some(JdkZone::new(zone.zone).instant_ms(local_ms) + millis.parse().unwrap_or(0))
 }
 
-impl<'a> BaseFile<'a> {
-    fn parse(name: &'a str) -> Option<Self> {
-        let (stem, format) = name.rsplit_once('.').filter(|_| !name.starts_with('.'))?;
-        let (group, _) = stem.split_once('_')?;
-        let (_, instant) = stem.rsplit_once('_')?;
-        let is_base = is_instant(instant) && ["parquet", "orc", "hfile", "lance"].contains(&format);
-        is_base.then_some(Self {
-            group,
-            instant,
-            format,
-        })
-    }
+/// The bytes of a log file that one completed commit wrote.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LogWrite {
+    pub instant: String,
+    pub bytes: Range<u64>,
 }
 
-/// The file group and the instant of `.FILE-ID_INSTANT.log.VERSION_WRITE-TOKEN`.
-fn log_file(name: &str) -> Option<(&str, &str)> {
-    let (stem, rest) = name.strip_prefix('.')?.split_once(".log.")?;
-    // Hadoop's checksum files and change logs hold no rows of the table.
-    stem.rsplit_once('_')
-        .filter(|_| !rest.ends_with(".crc") && !rest.ends_with(".cdc"))
-}
-
-fn is_instant(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// The live files of one partition.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct LiveFiles {
-    pub parquet_files: Vec<String>,
-    /// Base files that a commit wrote, and that are not there.
-    pub missing_files: Vec<String>,
-    /// Base files in another format, or with their columns elsewhere.
-    pub foreign_files: Vec<String>,
-    pub log_files: u64,
+/// What the commits did to one partition.
+#[derive(Default)]
+pub(super) struct PartitionHistory {
+    pub replaced_groups: BTreeSet<String>,
+    /// The newest base file of each file group.
+    pub base_files: BTreeMap<String, String>,
+    pub log_files: BTreeMap<String, Vec<LogWrite>>,
 }
 
 #[derive(Default)]
 pub struct Timeline {
     /// The oldest active instant. Older ones were archived, and so had completed.
     first: Option<String>,
-    completed: BTreeSet<String>,
+    /// When each commit completed. Before table version 8 that is unknown, and its instant is here.
+    completed: BTreeMap<String, String>,
     /// The files of the completed commits, in the order of their completion.
     commits: Vec<String>,
-    /// The ids of replaced file groups, by partition.
-    replaced: BTreeMap<String, BTreeSet<String>>,
-    /// By partition and file group, the newest base file that these commits wrote.
-    written: BTreeMap<String, BTreeMap<String, String>>,
+    partitions: BTreeMap<String, PartitionHistory>,
     checkpoint: Option<String>,
+    /// The instant of the newest commit that is no table service.
+    last_write: Option<String>,
 }
 
 impl Timeline {
@@ -113,7 +100,7 @@ impl Timeline {
                 instants.insert(instant);
             }
             if COMPLETED.contains(&state) {
-                timeline.completed.insert(instant.into());
+                timeline.completed.insert(instant.into(), completion.into());
                 commits.push((completion, name));
             }
         }
@@ -129,31 +116,23 @@ impl Timeline {
         &self.commits
     }
 
-    /// Applies the metadata of the next commit.
-    pub fn enter(&mut self, commit: &Value) {
+    /// Applies the metadata of the next commit, whose file is called `name`.
+    pub fn enter(&mut self, name: &str, commit: &Value) {
         let lists = |name| commit[name].as_object().into_iter().flatten();
         for (partition, ids) in lists("partitionToReplaceFileIds") {
-            let ids = ids
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str);
-            let groups = self.replaced.entry(partition.trim_matches('/').into());
-            groups.or_default().extend(ids.map(str::to_owned));
+            let ids = ids.as_array().into_iter().flatten();
+            let history = self.partitions.entry(partition.trim_matches('/').into());
+            let groups = &mut history.or_default().replaced_groups;
+            groups.extend(ids.filter_map(Value::as_str).map(str::to_owned));
         }
+        let instant = name.split(['.', '_']).next().unwrap_or(name);
         let stats = lists("partitionToWriteStats").filter_map(|(_, stats)| stats.as_array());
-        for path in stats.flatten().filter_map(|stat| stat["path"].as_str()) {
-            let (partition, name) = path.rsplit_once('/').unwrap_or(("", path));
-            let Some(file) = BaseFile::parse(name) else {
-                continue;
-            };
-            let groups = self.written.entry(partition.into()).or_default();
-            let known = groups
-                .get(file.group)
-                .and_then(|name| BaseFile::parse(name));
-            if known.is_none_or(|known| known.instant < file.instant) {
-                groups.insert(file.group.into(), name.into());
-            }
+        for stat in stats.flatten() {
+            self.enter_write(instant, stat);
+        }
+        let operation = commit["operationType"].as_str();
+        if !matches!(operation, Some("COMPACT" | "LOG_COMPACT" | "CLUSTER")) {
+            self.last_write = self.last_write.take().max(Some(instant.into()));
         }
         let mut checkpoints = CHECKPOINT_KEYS
             .iter()
@@ -163,119 +142,62 @@ impl Timeline {
         }
     }
 
+    fn enter_write(&mut self, instant: &str, stat: &Value) {
+        let path = stat["path"].as_str().unwrap_or_default();
+        let (partition, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let number = |name: &str| stat[name].as_u64().unwrap_or(0);
+        if let Some(file) = BaseFileName::parse(name) {
+            let history = self.partitions.entry(partition.into()).or_default();
+            let known = history.base_files.get(file.group);
+            let known = known.and_then(|name| BaseFileName::parse(name));
+            if known.is_none_or(|known| known.instant < file.instant) {
+                history.base_files.insert(file.group.into(), name.into());
+            }
+        } else if LogFileName::parse(name).is_some()
+            // A commit also lists the leftovers of its retried tasks, with no records.
+            && (number("numWrites") > 0 || number("numDeletes") > 0)
+        {
+            let history = self.partitions.entry(partition.into()).or_default();
+            let writes = history.log_files.entry(name.into()).or_default();
+            writes.push(LogWrite {
+                instant: instant.into(),
+                bytes: number("logOffset")..number("fileSizeInBytes"),
+            });
+        }
+    }
+
+    /// The instant of the newest commit that wrote events.
+    pub fn last_write(&self) -> Option<&str> {
+        self.last_write.as_deref()
+    }
+
     /// Streamer's newest checkpoint. The commits of table services have none.
     pub fn checkpoint(&self) -> Option<&str> {
         self.checkpoint.as_deref()
     }
 
-    /// The partitions that the commits wrote base files to.
+    /// The partitions that the commits wrote files to.
     pub fn partitions(&self) -> impl Iterator<Item = &str> {
-        self.written.keys().map(String::as_str)
+        let written = self.partitions.iter();
+        written
+            .filter(|(_, history)| !history.base_files.is_empty() || !history.log_files.is_empty())
+            .map(|(name, _)| name.as_str())
     }
 
-    /// Selects the live files among `names`, the files in the folder `partition`.
-    pub fn live(&self, partition: &str, names: &[&str]) -> LiveFiles {
-        let replaced = self.replaced.get(partition);
-        let written = self.written.get(partition);
-        let mut live = LiveFiles::default();
-        if written.is_none() && !names.iter().any(|name| name.starts_with(PARTITION_MARKER)) {
-            return live;
-        }
-        let is_current = |group: &str| replaced.is_none_or(|groups| !groups.contains(group));
-        // The files that commits list come last, so that they win over the leftovers of a retried
-        // task.
-        let recorded = written.into_iter().flat_map(BTreeMap::values);
-        let mut newest: BTreeMap<&str, (BaseFile<'_>, &str)> = BTreeMap::new();
-        for name in names.iter().copied().chain(recorded.map(String::as_str)) {
-            if let Some(file) = BaseFile::parse(name)
-                && is_current(file.group)
-                && self.is_committed(file.instant)
-                && newest
-                    .get(file.group)
-                    .is_none_or(|(known, _)| known.instant <= file.instant)
-            {
-                newest.insert(file.group, (file, name));
-            }
-        }
-        let logs = names.iter().filter_map(|name| log_file(name));
-        let is_unmerged = |(group, instant): &(&str, &str)| {
-            is_current(group)
-                && newest
-                    .get(group)
-                    .is_none_or(|(base, _)| base.instant <= *instant)
-        };
-        live.log_files = logs.filter(is_unmerged).count() as u64;
-        let listed: BTreeSet<_> = names.iter().collect();
-        for (file, name) in newest.into_values() {
-            let list = match file.format {
-                _ if !listed.contains(&name) => &mut live.missing_files,
-                "parquet" if file.instant != BOOTSTRAP => &mut live.parquet_files,
-                _ => &mut live.foreign_files,
-            };
-            list.push(name.into());
-        }
-        live
+    pub(super) fn history(&self, partition: &str) -> Option<&PartitionHistory> {
+        self.partitions.get(partition)
     }
 
-    fn is_committed(&self, instant: &str) -> bool {
-        self.completed.contains(instant) || self.first.as_deref().is_some_and(|t| instant < t)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    fn live(timeline: &Timeline, names: &str) -> LiveFiles {
-        let names: Vec<_> = names.split(' ').chain([PARTITION_MARKER]).collect();
-        timeline.live("p", &names)
+    pub(super) fn is_committed(&self, instant: &str) -> bool {
+        self.completed.contains_key(instant) || self.is_archived(instant)
     }
 
-    #[test]
-    fn the_newest_committed_or_archived_file_of_each_group_is_live() {
-        for names in [
-            "20.inflight 30.commit 30.inflight 40.compaction.requested 50.clean hoodie.properties",
-            "20.inflight 30_35.commit 30.commit.requested 40.clustering.inflight 50_51.rollback",
-        ] {
-            let files = "a_0_10.parquet a_0_20.parquet b_0_10.parquet b_0_30.parquet \
-                         b_0_40.parquet c_0_45.parquet .b_0_30.parquet.crc notes.txt";
-            let found = live(&Timeline::new(names.split(' ')), files);
-            assert_eq!(found.parquet_files, ["a_0_10.parquet", "b_0_30.parquet"]);
-        }
+    pub(super) fn is_archived(&self, instant: &str) -> bool {
+        self.first.as_deref().is_some_and(|first| instant < first)
     }
 
-    #[test]
-    fn commits_that_were_archived_past_a_savepoint_count() {
-        let timeline = Timeline::new(["10.commit", "10.savepoint", "30.commit"]);
-        let found = live(&timeline, "a_0_10.parquet a_0_20.parquet");
-        assert_eq!(found.parquet_files, ["a_0_20.parquet"]);
-    }
-
-    #[test]
-    fn the_commits_say_what_was_replaced_retried_or_lost() {
-        let mut timeline = Timeline::new(["10_40.commit", "20_30.replacecommit"]);
-        assert_eq!(timeline.commits(), ["20_30.replacecommit", "10_40.commit"]);
-        timeline.enter(&json!({
-            "partitionToWriteStats": {"p": [{"path": "p/b_1_20.parquet"}, {"path": "p/c_0_20.parquet"}]},
-            "partitionToReplaceFileIds": {"p": ["a"]},
-            "extraMetadata": {"deltastreamer.checkpoint.key": "orders,0:7"},
-        }));
-        timeline.enter(&json!({"partitionToWriteStats": null}));
-        let files = "a_0_10.parquet b_1_20.parquet b_2_20.parquet c_0_10.parquet d_0_10.orc \
-                     .a_10.log.1_0 .b_10.log.1_0 .b_20.log.1_0 ..b_20.log.1_0.crc .e_20.log.1_0";
-        let expected = LiveFiles {
-            parquet_files: vec!["b_1_20.parquet".into()],
-            missing_files: vec!["c_0_20.parquet".into()],
-            foreign_files: vec!["d_0_10.orc".into()],
-            log_files: 2,
-        };
-        assert_eq!(live(&timeline, files), expected);
-        assert_eq!(timeline.checkpoint(), Some("orders,0:7"));
-        assert_eq!(
-            timeline.live("copy", &["b_1_20.parquet"]),
-            LiveFiles::default()
-        );
+    /// When an instant completed, if the timeline says so, and else the instant itself.
+    pub(super) fn completion<'a>(&'a self, instant: &'a str) -> &'a str {
+        self.completed.get(instant).map_or(instant, String::as_str)
     }
 }

@@ -1,4 +1,4 @@
-//! Rows that a table holds, by column, whichever file format they came from.
+//! A batch of stored rows, by column.
 
 use std::ops::Range;
 
@@ -12,8 +12,8 @@ pub type ColumnName = Vec<String>;
 enum Cell {
     Inline(Field<'static>),
     String(Range<usize>),
-    Bytes(Range<usize>),
-    Fixed(Range<usize>),
+    Bytes(Range<usize>, Logical),
+    Fixed(Range<usize>, Logical),
 }
 
 #[derive(Clone)]
@@ -45,16 +45,32 @@ impl Column {
 
     #[inline(always)]
     pub fn push(&mut self, value: Value<'_>) {
+        self.push_as(value, self.logical);
+    }
+
+    /// Adds a field that was read elsewhere, with its own logical type.
+    #[inline]
+    pub(crate) fn push_field(&mut self, field: Field<'_>) {
+        match field {
+            Field::Found { value, logical, .. } => self.push_as(value, logical),
+            Field::Absent { depth } => self.push_missing(Field::Absent { depth }),
+            Field::NullParent => self.push_missing(Field::NullParent),
+            Field::NotARecord => self.push_missing(Field::NotARecord),
+        }
+    }
+
+    #[inline(always)]
+    fn push_as(&mut self, value: Value<'_>, logical: Logical) {
         let mut keep = |bytes: &[u8]| {
             self.bytes.extend_from_slice(bytes);
             self.bytes.len() - bytes.len()..self.bytes.len()
         };
-        let inline = |value| Cell::Inline(found(value, self.logical));
+        let inline = |value| Cell::Inline(found(value, logical));
         self.cells.push(match value {
             Value::String(bytes) => Cell::String(keep(bytes)),
             Value::Enum(symbol) => Cell::String(keep(symbol.as_bytes())),
-            Value::Bytes(bytes) => Cell::Bytes(keep(bytes)),
-            Value::Fixed(bytes) => Cell::Fixed(keep(bytes)),
+            Value::Bytes(bytes) => Cell::Bytes(keep(bytes), logical),
+            Value::Fixed(bytes) => Cell::Fixed(keep(bytes), logical),
             Value::Null => Cell::Inline(found(Value::Null, Logical::None)),
             Value::Boolean(value) => inline(Value::Boolean(value)),
             Value::Int(value) => inline(Value::Int(value)),
@@ -74,13 +90,13 @@ impl Column {
 
     #[inline(always)]
     pub fn get(&self, row: usize) -> Field<'_> {
-        let value = match &self.cells[row] {
-            Cell::Inline(field) => return *field,
-            Cell::String(range) => Value::String(&self.bytes[range.clone()]),
-            Cell::Bytes(range) => Value::Bytes(&self.bytes[range.clone()]),
-            Cell::Fixed(range) => Value::Fixed(&self.bytes[range.clone()]),
-        };
-        found(value, self.logical)
+        let bytes = |range: &Range<usize>| &self.bytes[range.clone()];
+        match &self.cells[row] {
+            Cell::Inline(field) => *field,
+            Cell::String(range) => found(Value::String(bytes(range)), Logical::None),
+            Cell::Bytes(range, logical) => found(Value::Bytes(bytes(range)), *logical),
+            Cell::Fixed(range, logical) => found(Value::Fixed(bytes(range)), *logical),
+        }
     }
 
     /// Empty unless the cell is a string.
@@ -94,19 +110,12 @@ impl Column {
 
     fn only(&self, row: usize) -> Self {
         let mut column = Self::new(self.kind, self.logical);
-        match &self.cells[row] {
-            Cell::Inline(field) => column.push_missing(*field),
-            _ => {
-                if let Field::Found { value, .. } = self.get(row) {
-                    column.push(value);
-                }
-            }
-        }
+        column.push_field(self.get(row));
         column
     }
 }
 
-fn found(value: Value<'_>, logical: Logical) -> Field<'_> {
+pub(crate) fn found(value: Value<'_>, logical: Logical) -> Field<'_> {
     Field::Found {
         value,
         logical,
@@ -119,13 +128,49 @@ fn found(value: Value<'_>, logical: Logical) -> Field<'_> {
 pub struct Rows {
     pub record_keys: Column,
     pub partition_paths: Column,
-    /// The requested columns, in the order of the request.
+    /// The requested columns, in the order of the request. Those that a merge needs may follow.
     pub fields: Vec<Column>,
 }
 
 impl Rows {
     pub fn count(&self) -> usize {
         self.record_keys.cells.len()
+    }
+
+    /// No rows, in columns of these types.
+    pub(crate) fn of_types(types: &[ColumnType]) -> Self {
+        let column = |kind| Column::new(kind, Logical::None);
+        Self {
+            record_keys: column(ColumnType::Plain(Logical::None)),
+            partition_paths: column(ColumnType::Plain(Logical::None)),
+            fields: types.iter().copied().map(column).collect(),
+        }
+    }
+
+    /// Keeps the first `count` rows.
+    pub fn truncate(&mut self, count: usize) {
+        let meta = [&mut self.record_keys, &mut self.partition_paths];
+        for column in meta.into_iter().chain(&mut self.fields) {
+            match count {
+                0 => column.clear(),
+                _ => column.cells.truncate(count),
+            }
+        }
+    }
+
+    /// Adds a row: its record key, its partition path, and then its fields.
+    pub(crate) fn push<'a>(&mut self, row: impl IntoIterator<Item = Field<'a>>) {
+        let meta = [&mut self.record_keys, &mut self.partition_paths];
+        for (column, field) in meta.into_iter().chain(&mut self.fields).zip(row) {
+            column.push_field(field);
+        }
+    }
+
+    /// A row in the form that [`Self::push`] takes.
+    pub(crate) fn row(&self, number: usize) -> impl Iterator<Item = Field<'_>> {
+        let meta = [&self.record_keys, &self.partition_paths];
+        let columns = meta.into_iter().chain(&self.fields);
+        columns.map(move |column| column.get(number))
     }
 
     pub(crate) fn only(&self, row: usize) -> Self {
@@ -169,50 +214,5 @@ impl Fields for Row<'_> {
             }
             kind => kind,
         }
-    }
-}
-
-/// An evenly spaced sample of the offered rows, in bounded memory.
-#[derive(Clone)]
-pub struct Sample {
-    rows: Vec<Rows>,
-    limit: usize,
-    offered: u64,
-    /// A row is kept if its number is a multiple of this.
-    stride: u64,
-}
-
-impl Sample {
-    /// `limit` must be even.
-    pub fn of_at_most(limit: usize) -> Self {
-        Self {
-            rows: Vec::new(),
-            limit,
-            offered: 0,
-            stride: 1,
-        }
-    }
-
-    #[inline]
-    pub fn offer(&mut self, rows: &Rows, number: usize) {
-        if self.offered & (self.stride - 1) == 0 {
-            if self.rows.len() == self.limit {
-                self.rows = self.rows.drain(..).step_by(2).collect();
-                self.stride *= 2;
-            }
-            self.rows.push(rows.only(number));
-        }
-        self.offered += 1;
-    }
-
-    /// Each sampled row, with the number of offered rows that it represents.
-    pub(crate) fn weighted(&self) -> impl Iterator<Item = (&Rows, f64)> {
-        let weight = self.offered as f64 / self.rows.len() as f64;
-        self.rows.iter().map(move |row| (row, weight))
-    }
-
-    /// Whether any file had this type in the column.
-    pub fn has_type(&self, column: usize, kind: ColumnType) -> bool {
-        self.rows.iter().any(|row| row.fields[column].kind == kind)
     }
 }

@@ -1,6 +1,7 @@
-//! Gives the Parquet reader an object's bytes, in few requests and bounded memory.
+//! Gives the readers of Parquet and log files an object's bytes, in few requests and bounded memory.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -8,8 +9,8 @@ use parking_lot::Mutex;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::lake::error::ReadError;
-use crate::lake::objects::{Object, Objects};
+use super::error::ReadError;
+use super::objects::Objects;
 
 /// How much of a column one request fetches.
 const READ_AHEAD: u64 = 1 << 20;
@@ -17,6 +18,8 @@ const READ_AHEAD: u64 = 1 << 20;
 pub(super) struct ObjectFile {
     objects: Objects,
     name: String,
+    /// Where the file starts in the object, which for a Parquet block is within a log file.
+    offset: u64,
     bytes: u64,
     /// The first failed read. It is kept here because the Parquet reader would report an outage as
     /// a damaged file.
@@ -24,13 +27,18 @@ pub(super) struct ObjectFile {
 }
 
 impl ObjectFile {
-    pub(super) fn new(objects: Objects, object: &Object) -> Self {
-        Self {
-            objects,
-            name: object.name.clone(),
-            bytes: object.bytes,
+    pub(super) fn new(objects: &Objects, name: &str, at: Range<u64>) -> Arc<Self> {
+        Arc::new(Self {
+            objects: objects.clone(),
+            name: name.into(),
+            offset: at.start,
+            bytes: at.end - at.start,
             failure: OnceLock::new(),
-        }
+        })
+    }
+
+    pub(super) fn whole(self: &Arc<Self>) -> Window {
+        self.up_to(self.bytes)
     }
 
     /// A reader that fetches nothing from `end` on.
@@ -43,7 +51,7 @@ impl ObjectFile {
         }
     }
 
-    pub(super) fn explain(&self, error: &ParquetError) -> ReadError {
+    pub(super) fn explain(&self, error: &dyn std::error::Error) -> ReadError {
         let damage = || ReadError::Invalid(error.to_string().replace("Parquet error: ", ""));
         self.failure.get().cloned().unwrap_or_else(damage)
     }
@@ -84,9 +92,10 @@ impl ChunkReader for Window {
         }
         let (at, bytes) = &mut *self.buffer.lock();
         if start < *at || end > *at + bytes.len() as u64 {
-            let ObjectFile { objects, name, .. } = &*self.file;
-            let range = start..end.max(start + READ_AHEAD).min(self.end);
-            let read = objects.block_on(objects.read_range(name, range));
+            let file = &*self.file;
+            let end = end.max(start + READ_AHEAD).min(self.end);
+            let range = file.offset + start..file.offset + end;
+            let read = file.objects.read_range(&file.name, range);
             let fail = |error| self.file.failure.get_or_init(|| error).to_string();
             *at = start;
             *bytes = read.map_err(fail).map_err(ParquetError::General)?;
@@ -99,9 +108,23 @@ impl ChunkReader for Window {
 impl Read for Window {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let length = (into.len() as u64).min(self.end.saturating_sub(self.position));
+        if length == 0 {
+            return Ok(0);
+        }
         let bytes = self.get_bytes(self.position, length as usize)?;
         into[..bytes.len()].copy_from_slice(&bytes);
         self.position += bytes.len() as u64;
         Ok(bytes.len())
+    }
+}
+
+impl Seek for Window {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
+            SeekFrom::End(step) => self.end.saturating_add_signed(step),
+        };
+        Ok(self.position)
     }
 }

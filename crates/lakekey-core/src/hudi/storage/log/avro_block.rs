@@ -1,0 +1,79 @@
+//! Reads chosen columns of a block of Avro records.
+
+use std::io::{Read, Seek};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::blocks::{Block, int, sized};
+use super::error::LogError;
+use crate::avro::{Plan, Schema, Scratch};
+use crate::hudi::storage::snapshot::{BATCH_ROWS, META_COLUMNS};
+use crate::table::stored::{ColumnName, Rows};
+use crate::value::{Fields, steps_of};
+
+/// Reads one block after another, and compiles a plan whenever the schema changes.
+pub struct AvroBlocks {
+    /// The meta fields, and then the requested columns.
+    columns: Vec<ColumnName>,
+    compiled: Option<(Arc<str>, Plan)>,
+}
+
+impl AvroBlocks {
+    pub fn new(columns: &[ColumnName]) -> Self {
+        Self {
+            columns: [&META_COLUMNS.map(steps_of), columns].concat(),
+            compiled: None,
+        }
+    }
+
+    /// Passes the block's records to `visit` in batches, until it breaks.
+    pub fn read<B>(
+        &mut self,
+        file: &mut (impl Read + Seek),
+        block: &Block,
+        mut visit: impl FnMut(&mut Rows) -> ControlFlow<B>,
+    ) -> Result<Option<B>, LogError> {
+        let slots = 0..self.columns.len();
+        let plan = self.plan(&block.header.schema)?;
+        let types = slots.clone().map(|slot| plan.column_type(slot));
+        let mut rows = Rows::of_types(&Vec::from_iter(types.skip(META_COLUMNS.len())));
+        let mut scratch = Scratch::default();
+        let mut datum = Vec::new();
+
+        let mut content = block.open(file)?;
+        let _version = int(&mut content)?;
+        for _ in 0..int(&mut content)? {
+            sized(&mut content, &mut datum)?;
+            let record = plan.read(&datum, &mut scratch).map_err(LogError::damaged)?;
+            if record.size() < datum.len() {
+                return Err(LogError::damaged("a record is longer than its fields"));
+            }
+            rows.push(slots.clone().map(|slot| record.get(slot)));
+            if rows.count() == BATCH_ROWS {
+                if let ControlFlow::Break(value) = visit(&mut rows) {
+                    return Ok(Some(value));
+                }
+                rows.truncate(0);
+            }
+        }
+        match content.limit() {
+            0 => Ok(visit(&mut rows).break_value()),
+            _ => Err(LogError::damaged("it has more records than it counts")),
+        }
+    }
+
+    fn plan(&mut self, text: &Arc<str>) -> Result<&Plan, LogError> {
+        let compiled = match self.compiled.take().filter(|(known, _)| known == text) {
+            Some(compiled) => compiled,
+            None => {
+                let schema = Schema::parse(text, &[])
+                    .map_err(|why| LogError::damaged(format!("its schema is invalid: {why}")))?;
+                (
+                    text.clone(),
+                    Plan::compile(&Arc::new(schema), &self.columns),
+                )
+            }
+        };
+        Ok(&self.compiled.insert(compiled).1)
+    }
+}

@@ -14,6 +14,7 @@ x-lakekey: &lakekey
   volumes:
     - ./deploy/compose:/etc/lakekey:ro
     - lake:/lake:ro
+    - /var/lib/lakekey
   read_only: true
   restart: on-failure
   depends_on:

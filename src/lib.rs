@@ -1,4 +1,5 @@
-//! A Kafka stream enricher that attaches Apache Hudi's record key and partition path to Avro events.
+//! A Kafka stream enricher that attaches Apache Hudi's record key and partition path to Avro and
+//! JSON events.
 
 mod aws;
 mod cli;

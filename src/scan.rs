@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use lakekey_core::convert::JsonSample;
 use lakekey_core::enrich::{Enricher, KeyStates, Message, Rules, Verdict};
 use lakekey_core::text::grouped;
 
@@ -12,6 +13,7 @@ use crate::kafka::{Admin, InputRecord, KafkaError, REQUEST_TIMEOUT, Record, Scan
 use crate::registry::Registry;
 use crate::time;
 
+const JSON_SAMPLE: Extent = Extent::Newest(1000);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 /// A longer outage of the registry ends a pipeline's scan, which the pipeline then retries.
 const REGISTRY_WAIT: Duration = Duration::from_secs(5);
@@ -46,7 +48,8 @@ impl TopicSampler<'_> {
         Ok(())
     }
 
-    /// Visits each message with its verdict. `enricher` must have been made from `rules`.
+    /// Visits each message with its [preview](Enricher::preview). `enricher` must have been made from
+    /// `rules`. Returns whether a run would track some of them.
     pub(crate) fn verdicts(
         &self,
         topic: &str,
@@ -55,18 +58,33 @@ impl TopicSampler<'_> {
         rules: &Rules,
         enricher: &mut Enricher,
         mut visit: impl FnMut(&Message<'_>, &Verdict<'_>),
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
+        let mut is_tracked = false;
         let outage = for_each_message(self.open(topic, extent)?, registry, rules, |message| {
-            let take = |verdict: &Verdict<'_>| visit(message, verdict);
-            break_on_error(await_verdict(
-                registry,
-                REQUEST_TIMEOUT,
-                enricher,
-                message,
-                take,
-            ))
+            break_on_error(await_ready(registry, REQUEST_TIMEOUT, || {
+                match enricher.preview(message, registry, time::now_ms(), &mut is_tracked) {
+                    Verdict::Pending => Poll::Pending,
+                    verdict => {
+                        visit(message, &verdict);
+                        Poll::Ready(())
+                    }
+                }
+            }))
         })?;
-        outage.map_or(Ok(()), |cause| Err(Error::Failed(cause)))
+        outage.map_or(Ok(is_tracked), |cause| Err(Error::Failed(cause)))
+    }
+
+    /// What the newest values show of a topic of JSON.
+    pub(crate) fn json(&self, topic: &str) -> Result<JsonSample, Error> {
+        let mut sample = JsonSample::default();
+        let add = |message: &Message<'_>| {
+            message
+                .value
+                .into_iter()
+                .for_each(|value| sample.add(value))
+        };
+        self.messages(topic, JSON_SAMPLE, add)?;
+        Ok(sample)
     }
 
     fn open(&self, topic: &str, extent: Extent) -> Result<Scan, KafkaError> {

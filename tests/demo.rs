@@ -98,6 +98,12 @@ fn the_demos_keys_and_paths_follow_from_the_orders_beside_them() {
 }
 
 #[test]
+fn the_demo_shows_a_moved_and_a_deleted_order() {
+    let told = rows(r"^  order \d is (?:now|deleted).*→  (.*)$", &REPORT);
+    assert_eq!(told, [["delete from DE, write to FR"], ["delete from IN"]]);
+}
+
+#[test]
 fn the_demo_accounts_for_every_order() {
     let [sent, good, bad] =
         rows(r"(\S+) Avro orders → (\S+) to .*, (\S+) to", &REPORT)[0].map(number);
@@ -117,18 +123,18 @@ fn the_demo_accounts_for_every_order() {
         *REPORT
     );
 
-    let reasons = rows(r"^ +(\d+)  ([a-z_]+) ", &REPORT);
+    let (before_mending, _) = REPORT.split_once("are mended").unwrap();
+    let reasons = rows(r"^ +(\d+)  ([a-z_]+) ", before_mending);
     assert_eq!(
         reasons.iter().map(|[count, _]| number(count)).sum::<i64>(),
         bad
     );
-    assert_eq!(reasons[0][1], "wrong_unit");
     assert_eq!(rows::<1>(r"mean ([\d,]+) ms", &REPORT).len(), 2);
 }
 
 /// `tools/dev tables --source demo` compares the same figures with real Hudi.
 #[test]
-fn the_demo_ends_with_a_table_that_lacks_only_what_was_held_back() {
+fn the_demo_ends_with_every_order_whose_time_was_wrong_in_the_table() {
     let [bad] = rows(r", (\S+) to orders.dlq", &REPORT)[0].map(number);
     let [fatal] = rows(
         r"fails until (\d+) events are removed +runs to the end",
@@ -140,10 +146,17 @@ fn the_demo_ends_with_a_table_that_lacks_only_what_was_held_back() {
         ["1970/01/01", "1970/01/21"]
     );
     let misfiled_rows: i64 = misfiled.iter().map(|[_, count]| number(count)).sum();
-    assert_eq!(misfiled_rows + number(fatal), bad);
-    for [without, with] in rows(r"^  \*/\S+ +(\d.* folders?)  +(\d.*)$", &REPORT) {
-        assert_eq!(without, with);
-    }
+    let ways = rows::<1>(r"^ +(\d+)  .* by (?:the rule|an edit)", &REPORT);
+    let [in_seconds, null, edited] = [0, 1, 2].map(|way| number(ways[way][0]));
+    assert!(in_seconds > 0 && null > 0);
+    assert_eq!(edited + number(fatal), bad);
+    assert_eq!(misfiled_rows, in_seconds + null + edited);
+    let days = rows(r"^  \*/\S+ +(\d+) rows.* folders?  +(\d+) rows", &REPORT);
+    let gained: i64 = days
+        .iter()
+        .map(|[without, with]| number(with) - number(without))
+        .sum();
+    assert_eq!(gained, misfiled_rows);
 }
 
 #[test]

@@ -1,4 +1,5 @@
-# lakekey keeps nothing on disk. It runs as a StatefulSet only to get stable pod names.
+# A StatefulSet gives stable pod names. The folder of tracked keys is only a cache, so an emptyDir is
+# enough; a volume claim in its place spares each new pod the restore.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -39,6 +40,8 @@ spec:
           env:
             - name: LAKEKEY_LOG_FORMAT
               value: json
+            - name: XDG_STATE_HOME
+              value: /var/lib
             - name: POD_NAME
               valueFrom:
                 fieldRef:
@@ -79,8 +82,12 @@ spec:
             - name: config
               mountPath: /etc/lakekey
               readOnly: true
+            - name: state
+              mountPath: /var/lib/lakekey
           terminationMessagePolicy: FallbackToLogsOnError
       volumes:
         - name: config
           configMap:
             name: lakekey
+        - name: state
+          emptyDir: {}

@@ -1,6 +1,6 @@
 """A Spark Structured Streaming job that writes lakekey's output topic to a Hudi table.
 
-This file is the part to copy. It depends on pyspark and the jars of pom.xml only.
+This file is the part to copy, with json_values.py if the values are JSON. They depend on pyspark and the jars of pom.xml only.
 """
 
 import argparse
@@ -18,6 +18,7 @@ SPARK_SETTINGS = {
     "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
 }
 
+JSON_SCHEMA = "lakekey.json.schema"
 # Options for a new table that takes the key and the path from the headers of original values. Hive
 # style and URL encoding stay off, since lakekey has already applied them.
 FROM_HEADERS = {
@@ -48,7 +49,11 @@ def write(
     """
 
     def commit(batch: DataFrame, _number: int) -> None:
-        if rows := decode(batch, registry):
+        if (
+            rows := decode_json(batch, options)
+            if JSON_SCHEMA in options
+            else decode(batch, registry)
+        ):
             rows = respell(rows, table)
             rows.write.format("hudi").options(**options).mode("append").save(table)
 
@@ -70,15 +75,27 @@ def decode(batch: DataFrame, registry: str) -> DataFrame | None:
     parts = []
     for (used,) in batch.select(schema_id).distinct().collect():
         event = from_avro(datum, writer_schema(registry, used)).alias("event")
-        rows = batch.where(schema_id == used).select(event, "headers")
-        # Use a keyed row's column names, because Hudi would drop columns named like the headers.
-        headers = {"lake_key": "_hoodie_record_key", "lake_path": "_hoodie_partition_path"}
-        is_keyed = "lake_key" in rows.select("event.*").columns
-        added = [header(name).alias(column) for column, name in headers.items() if not is_keyed]
-        parts.append(rows.select("event.*", *added))
+        parts.append(flatten(batch.where(schema_id == used).select(event, "headers")))
     if not parts:
         return None
     return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
+
+
+def decode_json(batch: DataFrame, options: Mapping[str, str]) -> DataFrame | None:
+    """Decodes JSON as the options from `lakekey writer-config` say."""
+    # Imported here, so that a job for Avro needs only this file.
+    from examples.spark import json_values
+
+    event = json_values.decode(batch.sparkSession, sql.col("value").cast("string"), options)
+    return None if batch.isEmpty() else flatten(batch.select(event.alias("event"), "headers"))
+
+
+def flatten(rows: DataFrame) -> DataFrame:
+    # Use a keyed row's column names, because Hudi would drop columns named like the headers.
+    headers = {"lake_key": "_hoodie_record_key", "lake_path": "_hoodie_partition_path"}
+    is_keyed = "lake_key" in rows.select("event.*").columns
+    added = [header(name).alias(column) for column, name in headers.items() if not is_keyed]
+    return rows.select("event.*", *added)
 
 
 def respell(rows: DataFrame, table: str) -> DataFrame:
@@ -124,7 +141,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--brokers", required=True)
     parser.add_argument("--topic", required=True, help="lakekey's output topic")
-    parser.add_argument("--registry", required=True, metavar="URL")
+    parser.add_argument("--registry", metavar="URL", help="for Avro")
     parser.add_argument("--table", required=True, metavar="PATH")
     parser.add_argument("--batch-size", type=int, metavar="N", help="records in one commit")
     parser.add_argument("--every", type=int, metavar="SECONDS", help="keep running, at this pace")
@@ -144,6 +161,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # placeholder.
         name = {key: value for key, value in options.items() if key == "hoodie.table.name"}
         options |= load_properties(spark, args.config) | name
+    if not args.registry and JSON_SCHEMA not in options:
+        parser.error("give --registry for Avro, or --config for JSON")
     configure(spark, options)
     records = read(spark, args.brokers, args.topic, args.batch_size)
     write(records, args.registry, args.table, options, args.every)

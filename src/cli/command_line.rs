@@ -17,7 +17,7 @@ Examples:
 
 Exit codes: 0 done, 1 failed while running, 2 bad usage or configuration, 3 config conflict.";
 
-/// Attaches Apache Hudi's record key and partition path to Avro events in Kafka
+/// Attaches Apache Hudi's record key and partition path to Avro and JSON events in Kafka
 #[derive(Parser)]
 #[command(name = "lakekey", version, after_help = AFTER_HELP)]
 pub(super) struct Cli {
@@ -47,6 +47,8 @@ pub(super) enum Command {
     Keys(commands::keys::Args),
     /// Report what the settings would do to some files or to the input topics, or audit the table
     Audit(commands::audit::Args),
+    /// Mend a table that differs from its source, by events on the output or a plan for Spark
+    Repair(commands::repair::Args),
     /// Test the settings against the brokers, topics, registry, schemas and contract
     Check(commands::check::Args),
     /// Print the options that a lake writer needs for this output, as a properties file
@@ -91,6 +93,7 @@ impl Command {
             Self::Resume(args) => commands::resume::execute(&args, extensions),
             Self::Keys(args) => commands::keys::execute(&args, extensions),
             Self::Audit(args) => commands::audit::execute(&args, extensions),
+            Self::Repair(args) => commands::repair::execute(&args, extensions),
             Self::Check(args) => commands::check::execute(&args, extensions),
             Self::WriterConfig(args) => commands::writer_config::execute(&args, extensions),
             Self::Dlq(command) => commands::dlq::execute(&command, extensions),

@@ -18,6 +18,12 @@ pub(super) fn bounded_run() -> ProgressBar {
     bar("{wide_bar} {human_pos} of {human_len} records, {eta} left")
 }
 
+pub(super) fn counting(things: &str) -> ProgressBar {
+    bar(&format!(
+        "{{bar:40}} {{human_pos}} of {{human_len}} {things}, {{eta}} left"
+    ))
+}
+
 fn bar(template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template);
     ProgressBar::new(0)

@@ -74,7 +74,8 @@ fn settings() {
     };
     let mut page = format!("\n## Top level\n{}", keys("File"));
     for (name, text) in documented(source, r"pub\(super\) struct (\w+)") {
-        page += &format!("\n## `[{}]`\n\n{text}\n{}", snake_case(&name), keys(&name));
+        let heading = snake_case(&name).replace("mend", "mend.FIELD");
+        page += &format!("\n## `[{heading}]`\n\n{text}\n{}", keys(&name));
     }
     let fixed = fixed_properties().map(|[name, value, why]| match value {
         "" => [format!("`{name}`"), "cannot be set".into(), why.into()],
@@ -114,6 +115,9 @@ fn metrics() {
     let all = Metrics::new("", "");
     let _lag = all.lag_of(&Partition::new("", 0));
     all.expect_output_partitions(1);
+    for rule in ["units", "formats", "from", "value"] {
+        all.mended.with_label_values(&["", rule]);
+    }
     let text = metrics::render([&all]);
     let family = Regex::new(r"# HELP (lakekey_\w+) (.*)\n# TYPE \S+ (\w+)\n([^#]*)").unwrap();
     let pair = Regex::new(r#"(\w+)="([^"]*)""#).unwrap();

@@ -13,7 +13,10 @@ use super::table::TableConfig;
 
 /// The keys that can make a record good or bad, or that limit the bad ones, by their table.
 const KEYS: [(&str, &str); 7] = [
-    ("input", "unwrap reader_schema tombstones truncates"),
+    (
+        "input",
+        "format schema unwrap reader_schema tombstones truncates",
+    ),
     ("registry", "kind url use_id id_bytes"),
     ("hudi", "version writer jvm_timezone surrogate_key ordering"),
     ("timestamps", "earliest max_ahead on_bad fields"),
@@ -41,6 +44,7 @@ impl JudgingSettings {
                 }
             }
         }
+        values.extend(tree.get("mend").map(|rules| ("mend".into(), json!(rules))));
         Self(values)
     }
 
@@ -50,7 +54,8 @@ impl JudgingSettings {
             ReaderSchema::Fixed(schema) => schema.field_names(),
             ReaderSchema::Writer | ReaderSchema::Latest => Vec::new(),
         };
-        let text = json!([self.0, table.hudi.options, reader_fields]).to_string();
+        let mut text = json!([self.0, table.hudi.options, reader_fields]).to_string();
+        text.extend(table.enrich.json_types.iter().map(|types| types.text()));
         crc32fast::hash(text.as_bytes())
     }
 }
@@ -83,5 +88,13 @@ mod tests {
             stored
         );
         assert_ne!(checksum(&FILE.replace("'id'", "'uuid'")), stored);
+        assert_ne!(
+            checksum(&format!("{FILE}mend.at.units = ['seconds']")),
+            stored
+        );
+        assert_ne!(
+            checksum(&FILE.replace("group =", "format = 'json', group =")),
+            stored
+        );
     }
 }

@@ -89,7 +89,27 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Deferred<T> {
     }
 }
 
+/// Tables of one kind, each under a name that may have dots.
+#[derive(Default, serde::Deserialize)]
+pub(super) struct Tables<T>(pub BTreeMap<String, T>);
+
+/// The newtype name by which the deserializer recognises [`Tables`].
+const TABLES: &str = "Tables";
+
 impl Node {
+    /// TOML reads `[a.b]` as nested tables, so a table of only tables adds to their names.
+    fn named_tables(table: BTreeMap<String, Self>, prefix: &str, into: &mut Vec<(String, Self)>) {
+        let is_table = |node: &Self| matches!(node, Self::Table(_));
+        for (name, node) in table {
+            match node {
+                Self::Table(inner) if !inner.is_empty() && inner.values().all(is_table) => {
+                    Self::named_tables(inner, &format!("{prefix}{name}."), into);
+                }
+                node => into.push((format!("{prefix}{name}"), node)),
+            }
+        }
+    }
+
     fn text(self) -> Result<String, ConfigError> {
         match self {
             Self::Text(text) => Ok(text),
@@ -157,6 +177,12 @@ impl<'de> Deserializer<'de> for Node {
     ) -> Result<V::Value, ConfigError> {
         match self {
             Self::Unset(message) if name == DEFERRED => visitor.visit_string(message),
+            Self::Table(table) if name == TABLES => {
+                let mut tables = Vec::new();
+                Self::named_tables(table, "", &mut tables);
+                visitor.visit_newtype_struct(MapDeserializer::new(tables.into_iter()))
+            }
+            _ if name == TABLES => Err(ConfigError::NotATable),
             value => visitor.visit_newtype_struct(value),
         }
     }
@@ -180,7 +206,7 @@ impl<'de> Deserializer<'de> for Node {
         visitor.visit_seq(SeqDeserializer::new(items.into_iter()))
     }
 
-    /// The file's only maps are tables of properties.
+    /// Apart from [`Tables`], the file's only maps are tables of properties.
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ConfigError> {
         let Self::Table(table) = self else {
             return Err(ConfigError::NotProperties);

@@ -1,19 +1,21 @@
 //! Builds the enricher's settings, which come from several of the file's tables.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use lakekey_core::avro::files::{self, FileError};
-use lakekey_core::enrich::{self, Policy, ReaderSchema, Tracking};
+use lakekey_core::convert::JsonTypes;
+use lakekey_core::enrich::{self, MendRule, Policy, ReaderSchema, Tracking};
 use lakekey_core::framing::{Apicurio, Framing};
 use lakekey_core::hudi::KeyedFields;
 
 use super::file;
 use super::resolver::Resolver;
-use super::values::{AutoSwitch, FieldName, OutputValue, RegistryKind};
+use super::values::{AutoSwitch, FieldName, InputFormat, OutputValue, RegistryKind};
 
 impl Resolver<'_> {
-    /// Leaves the reader schema at its default, since reading that takes a file.
+    /// Leaves the schemas at their defaults, since reading those takes files.
     pub(super) fn enrich(&mut self) -> enrich::EnrichSettings {
         let input = &self.file.input;
         let output = &self.file.output;
@@ -22,6 +24,8 @@ impl Resolver<'_> {
         let millis = |span: Duration| span.as_millis().try_into().unwrap_or(i64::MAX);
         enrich::EnrichSettings {
             framing: self.framing(),
+            json_types: None,
+            mend: self.file.mend.0.iter().map(mend_rule).collect(),
             unwrap: input.unwrap,
             reader_schema: default.reader_schema,
             tombstones: self.get(&input.tombstones).unwrap_or_default(),
@@ -52,6 +56,7 @@ impl Resolver<'_> {
             template: self.get(&output.topic).and_then(|topic| topic.template),
             key: self.get(&output.key).unwrap_or_default(),
             keyed: (output.value == OutputValue::KeyedRow).then(|| keyed_fields(output)),
+            types: output.types,
             timestamp: self.get(&output.timestamp).unwrap_or_default(),
             record_key_header: self
                 .get(&output.record_key_header)
@@ -63,6 +68,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn framing(&mut self) -> Framing {
+        if self.file.input.format == InputFormat::Json {
+            return Framing::Json;
+        }
         let table = &self.file.registry;
         match self.get(&table.kind).unwrap_or_default() {
             RegistryKind::Confluent => Framing::Confluent,
@@ -89,6 +97,41 @@ pub(super) fn reader_schema(input: &file::Input, folder: &Path) -> Result<Reader
             path.display()
         )
     })
+}
+
+/// The file that `[input] schema` names, read in.
+pub(super) fn json_types(
+    input: &file::Input,
+    folder: &Path,
+) -> Result<Option<Arc<JsonTypes>>, String> {
+    let path = match (input.schema.as_deref(), input.format) {
+        (None | Some(""), _) => return Ok(None),
+        (Some(path), InputFormat::Json) => folder.join(path),
+        (Some(_), InputFormat::Avro) => {
+            return Err(
+                "`schema` in [input] applies only with format = \"json\"; Avro has reader_schema"
+                    .into(),
+            );
+        }
+    };
+    let file = std::fs::File::open(&path).map_err(FileError::from);
+    let text = file
+        .and_then(files::read_schema_text)
+        .map_err(|error| error.to_string());
+    match text.and_then(|text| JsonTypes::new(&text)) {
+        Ok(types) => Ok(Some(Arc::new(types))),
+        Err(why) => Err(format!("`schema` in [input]: {}: {why}", path.display())),
+    }
+}
+
+fn mend_rule((field, table): (&String, &file::Mend)) -> MendRule {
+    MendRule {
+        field: field.clone(),
+        units: table.units.clone(),
+        formats: table.formats.clone(),
+        from: table.from.clone(),
+        value: table.value.clone(),
+    }
 }
 
 fn keyed_fields(output: &file::Output) -> KeyedFields {

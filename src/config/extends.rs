@@ -124,9 +124,9 @@ fn resolve_paths<'a>(node: &'a mut Node, path: &mut Vec<&'a str>, folder: &Path)
 
 fn is_path(key: &[&str], value: &str) -> bool {
     match key {
-        ["hudi", "table" | "properties"] | ["registry", "ca_file" | "cert_file" | "key_file"] => {
-            true
-        }
+        ["hudi", "table" | "properties"]
+        | ["input", "schema"]
+        | ["registry", "ca_file" | "cert_file" | "key_file"] => true,
         ["input", "reader_schema"] => !matches!(value, "writer" | "latest"),
         [.., "kafka", name] => name.ends_with(".location") && value != "probe",
         _ => false,

@@ -6,19 +6,19 @@
 use std::collections::BTreeMap;
 
 use lakekey_core::enrich::{
-    NullInArray, NullPartition, OnBad, OutputKey, OutputTimestamp, Tombstones, Truncates,
-    UnsafePaths, Unstorable, Unwrap,
+    ColumnTypes, NullInArray, NullPartition, OnBad, OutputKey, OutputTimestamp, Tombstones,
+    Truncates, UnsafePaths, Unstorable, Unwrap,
 };
 use lakekey_core::framing::{IdBytes, UseId};
 use lakekey_core::hudi::{SurrogateKey, Writer};
 use lakekey_core::table::event_time::Unit;
 use serde::Deserialize;
 
-use super::de::Deferred;
+use super::de::{Deferred, Tables};
 use super::values::{
-    Address, AutoSwitch, Count, FieldName, Guarantee, HeaderName, InstantMs, MissingTopic,
-    OnLostOffsets, OutputValue, RegistryKind, RoutingChoice, Share, Span, Switch, TopicName,
-    TopicOrTemplate,
+    Address, AutoSwitch, Count, FieldName, Guarantee, HeaderName, InputFormat, InstantMs,
+    MissingTopic, OnLostOffsets, OutputValue, RegistryKind, RoutingChoice, Share, Span, Switch,
+    TopicName, TopicOrTemplate,
 };
 
 /// librdkafka's properties.
@@ -44,6 +44,7 @@ pub(super) struct File {
     pub registry: Registry,
     pub hudi: Hudi,
     pub timestamps: Timestamps,
+    pub mend: MendTables,
     pub output: Output,
     pub tracking: Tracking,
     pub dead_letter: Option<DeadLetter>,
@@ -59,6 +60,12 @@ pub(super) struct Input {
     pub topics: Vec<Deferred<TopicName>>,
     /// The consumer group. Default: required.
     pub group: Deferred<String>,
+    /// `avro`, or `json` for plain objects, Kafka Connect's `schema` and `payload`, and Debezium's
+    /// events. JSON needs no `[registry]`. Default: `avro`.
+    pub format: InputFormat,
+    /// The path of an `.avsc` file with the types of JSON that has no schema of its own. Under
+    /// Debezium it is the row's.
+    pub schema: Option<String>,
     /// `debezium` takes the fields from a change event's `after`, or from `before` in a delete.
     /// Default: `none`.
     pub unwrap: Unwrap,
@@ -181,6 +188,26 @@ pub(super) struct Timestamps {
     pub fields: BTreeMap<String, Unit>,
 }
 
+/// What a bad value should have been, in a table `[mend.FIELD]` for each field. A rule acts only on
+/// a value that is null or an implausible time, and only if it finds exactly one plausible reading.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Mend {
+    /// A number in one of these units is converted to the field's: the unit of its type, the path's
+    /// or that of `[timestamps] fields`, and failing those the path's or milliseconds.
+    pub units: Vec<Unit>,
+    /// Text in one of these patterns is rewritten in the first input format, or else in ISO 8601, or
+    /// as a number if the field is one.
+    pub formats: Vec<String>,
+    /// A null takes the value of this field.
+    pub from: Option<String>,
+    /// Or else it takes this constant. A time may be given in ISO 8601.
+    pub value: Option<String>,
+}
+
+/// The tables under `[mend]`, by their field.
+type MendTables = Tables<Mend>;
+
 /// What to write.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -195,6 +222,9 @@ pub(super) struct Output {
     pub key: Deferred<OutputKey>,
     /// `keyed-row` puts the key and the path in the value. Default: `original`.
     pub value: OutputValue,
+    /// `sql` gives a keyed row [real dates, timestamps and decimals](schemas.md#sql-types), and makes
+    /// its key and path of those. Default: `source`.
+    pub types: ColumnTypes,
     /// The name of the key's field in a keyed row. Default: `lake_key`.
     pub key_field: Option<FieldName>,
     /// The name of the path's field. Default: `lake_path`.

@@ -6,7 +6,7 @@ use lakekey_core::enrich;
 use lakekey_core::hudi::Extensions;
 
 use super::checksum::JudgingSettings;
-use super::enrich::reader_schema;
+use super::enrich::{json_types, reader_schema};
 use super::expand::{Environment, process_environment};
 use super::file::File;
 use super::resolver::Resolver;
@@ -57,6 +57,7 @@ impl ConfigFile<TableSource> {
         validate::validate(&file)?;
         let enrich = enrich::EnrichSettings {
             reader_schema: reader_schema(&file.input, folder)?,
+            json_types: json_types(&file.input, folder)?,
             ..Resolver::new(&file, folder).enrich()
         };
         Ok(Self {

@@ -28,5 +28,5 @@ pub(crate) use sections::{DeadLetterConfig, InputConfig, OutputConfig, transacti
 pub(crate) use start::Start;
 pub(crate) use table::{TableConfig, TableSource};
 pub(crate) use validate::STREAMER_AND_TRANSACTIONS;
-pub(crate) use values::{Guarantee, MissingTopic, OnLostOffsets};
+pub(crate) use values::{Guarantee, MissingTopic, OnLostOffsets, duration};
 pub(crate) use views::{PipelineConfig, PlannedOutput, TopicsConfig};

@@ -101,6 +101,13 @@ impl Resolver<'_> {
         let example = "\"http://localhost:8081\"";
         let framing = self.framing();
         let urls = match framing {
+            // A file that pipelines share may name a registry, whose secrets need not be set.
+            Framing::Json => {
+                return Some(registry::RegistrySettings {
+                    framing,
+                    ..Default::default()
+                });
+            }
             Framing::Glue => Some(table.url.iter().filter_map(|url| self.text(url)).collect()),
             _ => self.required_list(&table.url, ["registry", "url"], example),
         };

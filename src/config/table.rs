@@ -82,6 +82,10 @@ impl TableSource {
         self.hudi.extensions = extensions.clone();
     }
 
+    pub(crate) fn enrich(&self) -> &enrich::EnrichSettings {
+        &self.enrich
+    }
+
     pub(crate) fn hudi_version(&self) -> &str {
         &self.hudi.version
     }

@@ -98,6 +98,14 @@ pub(super) enum OutputValue {
 
 #[derive(Clone, Copy, PartialEq, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+pub(super) enum InputFormat {
+    #[default]
+    Avro,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(super) enum RegistryKind {
     #[default]
     Confluent,
@@ -196,7 +204,7 @@ fn field_name(text: &str) -> Result<String, &'static str> {
     Ok(text.into())
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     let days = jiff::SpanRelativeTo::days_are_24_hours();
     text.parse::<jiff::Span>()
         .ok()

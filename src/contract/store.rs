@@ -101,12 +101,7 @@ impl<'a> ContractStore<'a> {
     }
 
     fn create(&self) -> Result<(), KafkaError> {
-        let topic = NewTopic {
-            name: self.topic,
-            partitions: Some(1),
-            is_compacted: true,
-            segment_bytes: None,
-        };
+        let topic = NewTopic::compacted(self.topic, 1);
         match self
             .admin
             .create(&[topic], REQUEST_TIMEOUT)?

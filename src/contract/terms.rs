@@ -1,6 +1,6 @@
 //! The contracts that one pipeline's settings call for.
 
-use lakekey_core::enrich::{OutputKey, ReaderSchema, Rules, Unwrap};
+use lakekey_core::enrich::{ColumnTypes, OutputKey, ReaderSchema, Rules, Unwrap};
 use lakekey_core::hudi::KeyedFields;
 use lakekey_core::route::Template;
 
@@ -30,6 +30,9 @@ impl Terms {
         if enrich.key == OutputKey::RecordKey {
             set(setting::KAFKA_KEY, "record-key");
         }
+        if enrich.is_json() {
+            set(setting::FORMAT, "json");
+        }
         if enrich.unwrap == Unwrap::Debezium {
             set(setting::UNWRAP, "debezium");
         }
@@ -38,6 +41,9 @@ impl Terms {
             ReaderSchema::Latest => set(setting::READER_SCHEMA, "latest"),
             ReaderSchema::Fixed(_) => set(setting::READER_SCHEMA, "file"),
         };
+        if enrich.types == ColumnTypes::Sql {
+            set(setting::TYPES, "sql");
+        }
         if let Some(fields) = &enrich.keyed {
             set(setting::VALUE, "keyed-row");
             if *fields != KeyedFields::default() {

@@ -26,6 +26,10 @@ pub(super) fn pipeline_config(brokers: &str, registry: &str) -> Result<PipelineC
         # Unlike a real broker, the mock lets a fetch wait this long even when a record arrives.
         kafka."fetch.wait.max.ms" = "10"
 
+        [mend.created_at]
+        units = ["seconds"]
+        from = "updated_at"
+
         [hudi]
         version = "1.2.1"
         jvm_timezone = "UTC"

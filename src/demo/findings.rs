@@ -11,6 +11,7 @@ use prometheus::core::Metric;
 use tokio::runtime::Handle;
 
 use super::config::{DEAD_LETTERS, INPUT, OUTPUT, OUTPUT_PARTITIONS};
+use super::mending::Mended;
 use super::orders;
 use super::table::PredictedTable;
 use crate::error::Error;
@@ -25,6 +26,7 @@ pub(crate) struct Findings {
     pub partitions: Vec<BTreeMap<String, u64>>,
     /// The dead letters, by reason.
     pub by_reason: BTreeMap<String, DeadLetterCount>,
+    pub mended: Mended,
     pub processing: Latency,
     pub end_to_end: Latency,
     /// The table that a writer would make of the input.
@@ -49,7 +51,11 @@ pub(crate) struct DeadLetterCount {
 impl Findings {
     pub(crate) fn read(pipeline: &Pipeline, runtime: &Handle) -> Result<Self, Error> {
         let admin = Admin::connect(&pipeline.config.kafka, Side::Output, runtime)?;
+        // This covers the first pass only, and not what the replay adds to the two topics.
+        let topics = [OUTPUT, DEAD_LETTERS].map(String::from);
+        let first_pass = Scan::of_topics(&admin, &topics, "demo-report")?;
         let mut findings = Self {
+            mended: Mended::after_edits(pipeline, runtime)?,
             samples: Vec::new(),
             partitions: vec![BTreeMap::new(); OUTPUT_PARTITIONS],
             by_reason: BTreeMap::new(),
@@ -58,8 +64,7 @@ impl Findings {
             without: PredictedTable::of_topic(INPUT, pipeline, &admin, runtime)?,
             with: PredictedTable::of_topic(OUTPUT, pipeline, &admin, runtime)?,
         };
-        let topics = [OUTPUT, DEAD_LETTERS].map(String::from);
-        Scan::of_topics(&admin, &topics, "demo-report")?.for_each(|record| {
+        first_pass.for_each(|record| {
             match DeadLetter::read(&record) {
                 Some(letter) => findings.add_dead_letter(&letter),
                 None => findings.add_output(&record),

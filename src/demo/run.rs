@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rdkafka::mocking::MockCluster;
 use tokio::runtime::Handle;
 
+use super::changes::{self, Change};
 use super::config::{DEAD_LETTERS, INPUT, OUTPUT, OUTPUT_PARTITIONS, pipeline_config};
 use super::feed::Feed;
 use super::findings::{Findings, Totals};
@@ -53,7 +54,9 @@ impl<'a> Demo<'a> {
     ) -> Result<(), Error> {
         let no_broker = |error| Error::Failed(format!("cannot start the embedded Kafka: {error}"));
         let kafka = MockCluster::new(1).map_err(no_broker)?;
-        for (topic, partitions) in [(INPUT, 3), (OUTPUT, OUTPUT_PARTITIONS), (DEAD_LETTERS, 1)] {
+        let of_orders = [(INPUT, 3), (OUTPUT, OUTPUT_PARTITIONS), (DEAD_LETTERS, 1)];
+        let of_changes = changes::TOPICS.map(|topic| (topic, 1));
+        for (topic, partitions) in of_orders.into_iter().chain(of_changes) {
             kafka
                 .create_topic(topic, partitions as i32, 1)
                 .map_err(no_broker)?;
@@ -93,8 +96,22 @@ impl<'a> Demo<'a> {
         Ok(demo)
     }
 
-    /// Sends the fixed set of orders, and reads back what the pipeline made of them.
-    pub(crate) fn enrich_orders(&mut self) -> Result<Findings, Error> {
+    /// Sends the fixed set of orders, and reads back what the pipeline made of them. Meanwhile the
+    /// change feed runs.
+    pub(crate) fn enrich(&mut self) -> Result<(Findings, Vec<Change>), Error> {
+        let brokers = self.pipeline.config.kafka.brokers(Side::Input);
+        let runtime = self.runtime;
+        thread::scope(|scope| {
+            let changes = scope.spawn(|| changes::run(&brokers, runtime));
+            let findings = self.enrich_orders()?;
+            let changes = changes
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            Ok((findings, changes?))
+        })
+    }
+
+    fn enrich_orders(&mut self) -> Result<Findings, Error> {
         let time = |n| FIRST_DAY_MS + DAYS_MS * i64::from(n) / i64::from(EVENTS + 1);
         self.feed.times_ms = Vec::from_iter((1..=EVENTS).map(time)).into_iter();
         self.send(EVENTS, EVENTS, || false)?;

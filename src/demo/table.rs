@@ -43,7 +43,11 @@ impl PredictedTable {
         let registry =
             Registry::new(&pipeline.config.registry, runtime.clone()).map_err(Error::Usage)?;
         let mut table = Self::default();
-        let mut enricher = Enricher::new(pipeline.rules.clone());
+        // Hudi itself mends nothing.
+        let mut unmended = pipeline.config.table.clone();
+        unmended.enrich.mend.clear();
+        let rules = unmended.rules()?;
+        let mut enricher = Enricher::new(rules.clone());
         let sampler = TopicSampler {
             admin,
             group: "demo-report",
@@ -52,7 +56,7 @@ impl PredictedTable {
             topic,
             Extent::All,
             &registry,
-            &pipeline.rules,
+            &rules,
             &mut enricher,
             |_, verdict| table.upsert(verdict),
         )?;

@@ -42,7 +42,7 @@ impl Impact {
             setting::PARTITIONS | setting::ROUTING | setting::SPREAD => Self::Partitions,
             setting::TEMPLATE => Self::Topics,
             setting::KAFKA_KEY => Self::KafkaKey,
-            setting::VALUE | setting::KEYED_FIELDS => Self::Values,
+            setting::FORMAT | setting::VALUE | setting::KEYED_FIELDS => Self::Values,
             KEY_PARSING => Self::Buckets,
             _ => Self::Keys,
         }

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use lakekey_core::avro::files::{self, DataFile, FileError, JsonSchema};
+use lakekey_core::convert::JsonTypes;
 use lakekey_core::enrich::{ReaderSchema, Rules};
 use lakekey_core::table::Origin;
 use lakekey_core::text::printable;
@@ -25,9 +26,24 @@ pub(crate) struct DataPaths<'a> {
 
 /// The table's settings for records in files. Those have no topic, so `reader_schema = "latest"`
 /// takes the newest schema of the first input topic.
-pub(super) fn table_for_files(config: &ConfigFile, runtime: &Handle) -> Result<TableConfig, Error> {
+pub(super) fn table_for_files(
+    config: &ConfigFile,
+    paths: DataPaths<'_>,
+    runtime: &Handle,
+) -> Result<TableConfig, Error> {
     let mut table = config.table().clone();
-    if matches!(table.enrich.reader_schema, ReaderSchema::Latest) {
+    if let Some(path) = paths.schema.filter(|_| table.enrich.is_json()) {
+        let text = open(path)
+            .and_then(files::read_schema_text)
+            .map_err(|error| error.to_string());
+        let types = text.and_then(|text| JsonTypes::new(&text));
+        table.enrich.json_types = Some(
+            types
+                .map_err(|why| Error::Usage(format!("{}: {why}", name(path))))?
+                .into(),
+        );
+    } else if matches!(table.enrich.reader_schema, ReaderSchema::Latest) && !table.enrich.is_json()
+    {
         let needs = "reader_schema = \"latest\" needs [input] topics and a [registry] to ask";
         let (topic, settings) = config
             .first_topic()
@@ -47,6 +63,8 @@ pub(super) fn table_for_files(config: &ConfigFile, runtime: &Handle) -> Result<T
 /// Opens the files of one command.
 pub(super) struct DataFiles<'a> {
     json: Option<JsonSchema>,
+    /// Whether JSON records are read as those of a topic are, by the enricher.
+    is_json_input: bool,
     topic: &'a str,
 }
 
@@ -69,7 +87,8 @@ impl<'a> DataFiles<'a> {
                 return Err(unusable(path, &"this is a folder; name the files in it"));
             }
         }
-        let schema = paths.schema.map(|path| {
+        let is_json_input = rules.settings().is_json();
+        let schema = paths.schema.filter(|_| !is_json_input).map(|path| {
             open(path)
                 .and_then(files::read_schema)
                 .map_err(|error| unusable(path, &error))
@@ -83,15 +102,20 @@ impl<'a> DataFiles<'a> {
             json: schema
                 .transpose()?
                 .map(|schema| JsonSchema { schema, wanted }),
+            is_json_input,
             topic: input_topic.unwrap_or("file"),
         })
     }
 
     pub(super) fn open(&self, path: &Path) -> Result<DataFile, Error> {
+        let read = |input: Box<dyn io::Read>| match self.is_json_input {
+            true => DataFile::of_text(input),
+            false => DataFile::new(input, self.json.as_ref()),
+        };
         let file = if is_stdin(path) {
-            DataFile::new(Box::new(io::stdin().lock()), self.json.as_ref())
+            read(Box::new(io::stdin().lock()))
         } else {
-            open(path).and_then(|file| DataFile::new(Box::new(file), self.json.as_ref()))
+            open(path).and_then(|file| read(Box::new(file)))
         };
         file.map_err(|error| failure(path, error))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use lakekey_core::avro::files::FilePosition;
-use lakekey_core::enrich::{Enricher, Reason, Rejection, Verdict};
+use lakekey_core::enrich::{Enricher, FindingKind, Reason, Rejection, Verdict};
 use lakekey_core::text::printable;
 use tokio::runtime::Handle;
 
@@ -44,7 +44,7 @@ pub(crate) fn read<E: From<Error>>(
     runtime: &Handle,
     mut visit: impl FnMut(KeyEvent<'_>) -> Result<(), E>,
 ) -> Result<KeySummary, E> {
-    let rules = data_files::table_for_files(config, runtime)?.rules()?;
+    let rules = data_files::table_for_files(config, paths, runtime)?.rules()?;
     let topic = config.first_topic();
     let files = DataFiles::new(paths, topic.as_deref(), &rules)?;
     for warning in rules.table().warnings() {
@@ -75,7 +75,7 @@ fn read_file<E: From<Error>>(
         match record.datum {
             Ok(datum) => {
                 let origin = files.origin(summary.records);
-                let verdict = enricher.process_datum(record.schema, datum, origin, now_ms);
+                let verdict = enricher.process_in_file(record.schema, datum, origin, now_ms);
                 visit(KeyEvent::Record(&verdict))?;
                 if let Some(rejection) = verdict.rejection() {
                     summary.add_rejected(rejection.reason, path, position, rejection);
@@ -88,9 +88,9 @@ fn read_file<E: From<Error>>(
             }
         }
         let findings = enricher.take_findings();
-        // Later files nearly always have the schema of the first.
-        if summary.records == 0 {
-            for finding in findings {
+        for finding in findings {
+            // Later files nearly always have the schema of the first.
+            if summary.records == 0 || finding.kind == FindingKind::Member {
                 visit(KeyEvent::Warning(&printable(&finding.message, 500)))?;
             }
         }

@@ -11,6 +11,7 @@ mod data_files;
 pub(crate) mod dead_letters;
 pub(crate) mod init;
 pub(crate) mod keys;
+pub(crate) mod repair;
 pub(crate) mod writer_options;
 
 pub(crate) use context::Context;

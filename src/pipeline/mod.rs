@@ -15,7 +15,8 @@ mod topics;
 mod worker;
 
 pub(crate) use mode::Mode;
-pub(crate) use process::{Pipeline, PipelineHandle, SharedClients, run};
+pub(crate) use process::{Outlet, Pipeline, PipelineHandle, RepairedState, SharedClients, run};
+pub(crate) use replay::selection::{LetterFilter, Selection};
 pub(crate) use replay::unreplayed::Unreplayed;
 pub(crate) use state::{Resumption, StartPosition, Starter, remembered_offsets};
 pub(crate) use topics::checks as topic_checks;

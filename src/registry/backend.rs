@@ -6,6 +6,7 @@ use lakekey_core::enrich::NamedSchema;
 use lakekey_core::framing::Framing;
 use tokio::runtime::Handle;
 
+use super::absent::NoRegistry;
 use super::apicurio::Apicurio;
 use super::confluent::Confluent;
 use super::glue::Glue;
@@ -26,6 +27,7 @@ impl Backend {
             source: match settings.framing {
                 Framing::Confluent => Arc::new(Confluent::new(settings)?),
                 Framing::Apicurio(form) => Arc::new(Apicurio::new(settings, form.use_id)?),
+                Framing::Json => Arc::new(NoRegistry),
                 Framing::Glue => Arc::new(Glue::new(settings)?),
             },
             framing: settings.framing,

@@ -173,7 +173,10 @@ impl Registry {
 
     /// The URLs, without credentials.
     pub(crate) fn describe(&self) -> String {
-        self.backend.source.http().describe()
+        self.backend
+            .source
+            .http()
+            .map_or("none".into(), |http| http.describe())
     }
 }
 

@@ -8,6 +8,7 @@
 //! "schema not found" after a grace period. Every other failure is an outage: the lookup stays
 //! pending, the fetch is retried, and the failure is not cached.
 
+mod absent;
 mod address;
 mod apicurio;
 mod backend;

@@ -37,7 +37,8 @@ pub(crate) trait SchemaSource: Send + Sync {
         schema: &SchemaText,
     ) -> Result<Option<bool>, Outage>;
 
-    fn http(&self) -> &Http;
+    /// `None` if there is no registry.
+    fn http(&self) -> Option<&Http>;
 }
 
 /// A schema id, with the subject of the messages that carry it. Ids are unique only within a schema

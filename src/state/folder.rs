@@ -54,9 +54,11 @@ impl StateFolder {
         &self.dir
     }
 
-    /// Shows that the folder can be written.
+    /// Shows that the folder can be written, or made. Leaves nothing behind.
     pub(crate) fn probe(&self) -> Result<(), StoreError> {
-        self.own_folder().map(drop).map_err(|e| self.explain(&e))
+        let nearest = self.dir.ancestors().find(|path| path.exists());
+        let file = tempfile::tempfile_in(nearest.unwrap_or(Path::new(".")));
+        file.map(drop).map_err(|error| self.explain(&error))
     }
 
     /// Opens the database if it is closed, and returns the epoch for [`Self::with`].

@@ -42,6 +42,10 @@ impl StateTopic {
         }))
     }
 
+    pub(crate) fn request(name: &str, partitions: u32) -> NewTopic<'_> {
+        NewTopic::compacted(name, partitions).with("segment.bytes", SEGMENT_BYTES)
+    }
+
     pub(super) fn find_or_create(
         admin: &Admin,
         name: &str,
@@ -50,24 +54,18 @@ impl StateTopic {
         if let Some(topic) = Self::find(admin, name)? {
             return Ok(topic);
         }
-        let create = |segment_bytes| {
-            let topic = NewTopic {
-                name,
-                partitions: Some(partitions),
-                is_compacted: true,
-                segment_bytes,
-            };
-            Ok::<_, KafkaError>(admin.create(&[topic], REQUEST_TIMEOUT)?.remove(name))
-        };
-        let creation = match create(Some(SEGMENT_BYTES))? {
+        let topic = Self::request(name, partitions);
+        let creation = match admin.create_one(&topic, REQUEST_TIMEOUT) {
             // Some managed clusters let no client choose the size of segments.
-            Some(Creation::Refused(_)) => create(None)?,
+            Creation::Refused(_) => {
+                admin.create_one(&NewTopic::compacted(name, partitions), REQUEST_TIMEOUT)
+            }
             creation => creation,
         };
         match creation {
-            Some(Creation::Refused(why)) => return Err(Self::denied(name, &why).into()),
-            Some(Creation::Failed(error)) => return Err(error),
-            Some(Creation::Exists) | None => tracing::info!("created the state topic {name}"),
+            Creation::Refused(why) => return Err(Self::denied(name, &why).into()),
+            Creation::Failed(error) => return Err(error),
+            Creation::Exists => tracing::info!("created the state topic {name}"),
         }
         let not_listed = || KafkaError::transient("the state topic is not listed yet");
         Self::find(admin, name)?.ok_or_else(not_listed)

@@ -8,6 +8,7 @@ mod forgotten;
 mod freezes;
 mod keyed_rows;
 mod large_letters;
+mod mending;
 mod neighbours;
 mod offset_order;
 mod refusals;
@@ -21,6 +22,7 @@ mod superseded;
 mod support;
 mod templates;
 mod topic_changes;
+mod tracking;
 
 const GUARANTEES: [&str; 2] = [
     "output.guarantee = 'at-least-once'\n",

@@ -3,6 +3,7 @@
 mod audit;
 mod change_feeds;
 mod deletes;
+mod json;
 mod keys;
 mod ordering;
 mod reader_schema;

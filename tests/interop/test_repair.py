@@ -124,7 +124,7 @@ def test_each_fault_is_found_with_its_cause_and_mended_by_events(scene: Scene) -
     scene.pipeline.config["mend.created_at"] = {"units": ["seconds"]}
     assert "--yes" in scene.pipeline.command("repair")
     assert scene.output() == set()
-    plan = scene.json("repair", "--yes", "--save", str(scene.saved), code=1)
+    plan = scene.json("repair", "--yes", "--save", str(scene.saved))
     assert plan["left"] == {"held_back": 1}
     assert scene.output() == {
         ("u", 2, "IN/2026", 1),

@@ -7,6 +7,7 @@ mod command_line;
 mod enriching;
 mod fleets;
 mod init;
+mod json;
 mod keyed_rows;
 mod original_schemas;
 mod outages;

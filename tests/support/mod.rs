@@ -1,6 +1,7 @@
 //! The setup for end-to-end tests: a cluster, a registry that can misbehave, and the real binary.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod changes;
 pub mod events;
 pub mod keyed;
 pub mod process;
@@ -78,6 +79,17 @@ impl Stage {
         format!("{}-{short}", self.prefix)
     }
 
+    /// The path of a file in the test's own folder.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// The changes for orders in JSON, with no registry.
+    pub fn json_input(&self) -> String {
+        std::fs::write(self.file("order.avsc"), ORDER).unwrap();
+        "input.format = 'json'\ninput.schema = 'order.avsc'\nregistry = 'unset'\n".into()
+    }
+
     /// Writes the standard configuration with `changes` merged in, in which `@` stands for the
     /// prefix. The string "unset" removes a key or a table.
     pub fn config(&self, changes: &str) -> PathBuf {
@@ -88,6 +100,7 @@ impl Stage {
             registry.not_found_grace = "200ms"
             http.listen = "127.0.0.1:0"
             output.topic = "@out"
+            tracking.dir = "state"
             dead_letter.topic = "@dlq"
             contract = {{ topic = "@contracts", enabled = {} }}
             [input]

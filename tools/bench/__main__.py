@@ -35,6 +35,7 @@ _PARTS = [
     "orders",
     "wide",
     "date-string",
+    "json",
     "guarantees",
     "scale",
     "latency",
@@ -68,6 +69,7 @@ def parse() -> argparse.Namespace:
         ("records", 3_000_000, "orders"),
         ("wide-records", 100_000, "records of 5 KB"),
         ("date-records", 750_000, "orders whose time is text"),
+        ("json-records", 1_500_000, "orders in JSON"),
         ("guarantee-records", 2_000_000, "orders on which the two guarantees are compared"),
         ("guarantee-turns", 6, "alternating runs of each guarantee that are pooled into a round"),
         ("scale-records", 300_000, "the backlog that scale compares with ten times as much"),
@@ -119,6 +121,7 @@ def measure(lab: Lab, args: argparse.Namespace, results: Results) -> None:
         ("orders", args.records, _MAIN_CONTENDERS),
         ("wide", args.wide_records, _SIDE_CONTENDERS),
         ("date-string", args.date_records, _SIDE_CONTENDERS),
+        ("json", args.json_records, ["copy-tuned", "streams", "lakekey"]),
     ]:
         if workload in args.parts:
             backlog = lab.backlog(workload, records)

@@ -63,7 +63,8 @@ def command(lab: Lab, contender: Contender, job: Job, *, follow: bool = False) -
         options = lab.scratch / "hudi.properties"
         options.write_text("".join(f"{k}={v}\n" for k, v in _hudi_options(source).items()))
         java = [require("java", "to run Kafka Streams"), *_JVM, "-cp", _streams(lab.scratch)]
-        task = [job.broker, output, source.topic, output, str(source.records), lab.registry]
+        schemas = str(lab.schema_file("json")) if source.workload == "json" else lab.registry
+        task = [job.broker, output, source.topic, output, str(source.records), schemas]
         return [*java, "StreamsEnricher", *task, str(options), str(lab.scratch / "streams-state")]
 
     examples = lab.binaries / "examples"
@@ -114,6 +115,8 @@ def lakekey_config(lab: Lab, contender: Contender, job: Job) -> product.Config:
         "output.kafka": {"compression.type": "lz4"},
         "http": {"listen": "127.0.0.1:0"},
     }
+    if source.workload == "json":
+        config["input"] |= {"format": "json", "schema": str(lab.schema_file("json"))}
     if job.dead_letters:
         config["dead_letter"] = {"topic": job.dead_letters, "max_consecutive": 2**31}
     if source.workload == "tenants":

@@ -17,7 +17,7 @@ from tools.kafka.topics import Topics, unique
 PARTITIONS = 12
 WORKLOADS = [
     *["orders", "wide", "date-string", "many-paths"],
-    *["oversized", "bad-times", "repetitive", "tenants"],
+    *["oversized", "bad-times", "repetitive", "tenants", "json"],
 ]
 MANY_SCHEMAS = 2000
 OLD_TENANTS, NEW_TENANTS = 20, 300
@@ -74,6 +74,11 @@ class Lab:
         self.schema_ids = {
             name: product.register(registry, name, self._tool("schema", name)) for name in WORKLOADS
         }
+
+    def schema_file(self, workload: str) -> Path:
+        file = self.scratch / f"{workload}.avsc"
+        file.write_text(json.dumps(self._tool("schema", workload)))
+        return file
 
     def backlog(self, workload: str, records: int) -> Batch:
         """Loads the records, unless the broker has them from an earlier run."""

@@ -12,6 +12,7 @@ _WORKLOADS = {
     "orders": "Orders",
     "wide": "Wide records",
     "date-string": "DATE_STRING",
+    "json": "Orders in JSON",
     "guarantees": "Orders, with the guarantees taking turns",
     comparison.EXPERIMENT: "Orders, beside the baseline",
 }

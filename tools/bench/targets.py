@@ -44,6 +44,7 @@ def _orders(results: Results) -> list[Target]:
 
     keyed = against("lakekey", _SECOND, "lakekey-keyed")
     once = results.compare(_SECOND, ("guarantees", "lakekey-eos"), ("guarantees", "lakekey"))
+    of_json = results.compare(_CPU, ("json", "lakekey"), ("json", "streams"))
     floors = [
         ("Per second, against the stock copy", against("copy-stock", _SECOND), 1),
         ("Per CPU second, against the stock copy", against("copy-stock", _CPU), 1),
@@ -52,6 +53,7 @@ def _orders(results: Results) -> list[Target]:
         ("Per CPU second, against the franz-go copy", against("copy-franz", _CPU), 1),
         ("Per CPU second, against Kafka Streams", against("streams", _CPU), 3.5),
         ("Per CPU second, against plain Rust", against("plain-rust", _CPU), 3.5),
+        ("Per CPU second, JSON against Kafka Streams", of_json, 2),
         ("Per second, keyed rows against original values", keyed, 0.85),
     ]
     return [

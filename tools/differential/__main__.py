@@ -13,25 +13,30 @@ from random import Random
 from typing import IO
 
 from tools.cargo import ignored_test_passes
-from tools.differential import flink_cases, jars, streamer_files
+from tools.differential import flink_cases, jars, json_cases, streamer_files
 from tools.differential.cases import Case
 from tools.differential.times import Zones
 from tools.kafka.maven import ToolError
 
 ROOT = Path(__file__).parents[2]
 REPLAY_TEST = "hudi::tests::vectors::a_file_of_answered_cases_agrees"
-FILES_TEST = "hudi::tests::streamer::a_file_of_answered_properties_agrees"
+OTHER_TESTS = {
+    "streamer": "hudi::tests::streamer::a_file_of_answered_properties_agrees",
+    "json": "enrich::tests::json_vectors::a_file_of_answered_cases_agrees",
+}
 
 
 def ask_hudi(release: str, args: argparse.Namespace, answers: Path) -> None:
     """Writes cases until Hudi has answered `args.records` records. Refused cases do not count."""
     command = jars.driver_command(release, args.writer)
-    zones = Zones(command)
+    zones = None if args.writer == "json" else Zones(command)
     records, per_case = args.records, args.per_case
 
     def draw(name: str) -> dict[str, object]:
         if args.writer == "flink":
             return flink_cases.case(Random(name), name, args.operation, per_case)
+        if zones is None:
+            return json_cases.case(Random(name), name, release, per_case)
         case = Case(Random(name), zones)
         if args.writer == "avro":
             return case.to_json(name, release, per_case)
@@ -64,7 +69,7 @@ def ask_hudi(release: str, args: argparse.Namespace, answers: Path) -> None:
 
 
 def label(release: str, args: argparse.Namespace) -> str:
-    by_writer = {"avro": release, "streamer": f"{release}-streamer"}
+    by_writer = {"avro": release, "streamer": f"{release}-streamer", "json": f"{release}-json"}
     return by_writer.get(args.writer, f"{release}-{args.writer}-{args.operation}")
 
 
@@ -75,7 +80,7 @@ def main() -> int:
         "--writer",
         choices=list(jars.SERVED),
         default="avro",
-        help="for streamer, the records are properties files",
+        help="for streamer, the records are properties files; json asks Hudi's JSON converter",
     )
     parser.add_argument(
         "--operation", choices=["upsert", "bulk_insert"], default="upsert", help="of Spark or Flink"
@@ -102,7 +107,7 @@ def main() -> int:
             streamer_files.ask_hudi(release, args.seed, args.records, answers)
         else:
             ask_hudi(release, args, answers)
-        test = FILES_TEST if args.writer == "streamer" else REPLAY_TEST
+        test = OTHER_TESTS.get(args.writer, REPLAY_TEST)
         if not ignored_test_passes("lakekey-core", test, {"LAKEKEY_VECTORS": str(answers)}):
             failed.append(release)
     if failed:

@@ -17,6 +17,7 @@ WITH_SPARK = ["0.14.1", "0.15.0", "1.0.2", "1.1.1", "1.2.0"]
 # The releases whose jars can be fetched, for each writer.
 SERVED = {
     "avro": RELEASES,
+    "json": RELEASES,
     "streamer": WITH_SPARK,
     "spark": WITH_SPARK,
     "flink": ["0.13.0"],
@@ -77,9 +78,10 @@ def _flink_jars(release: str) -> list[str]:
 
 
 def driver_command(release: str, writer: str = "avro") -> list[str]:
-    fetch = {"avro": _avro_jars, "flink": _flink_jars}.get(writer, _spark_jars)
+    fetch = {"avro": _avro_jars, "json": _avro_jars, "flink": _flink_jars}.get(writer, _spark_jars)
     jars = os.pathsep.join(fetch(release))
-    names = ["StreamerFiles"] if writer == "streamer" else ["Driver", f"{writer.title()}Writer"]
+    own = {"streamer": ["StreamerFiles"], "json": ["JsonConverter", "Driver", "AvroWriter"]}
+    names = own.get(writer, ["Driver", f"{writer.title()}Writer"])
     sources = [HERE / f"{name}.java" for name in names]
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + jars.encode()).hexdigest()
     classes = cache_dir() / "differential" / digest[:12]

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import subprocess
+import sys
 from collections import defaultdict
 from typing import Any
 
@@ -38,17 +39,17 @@ def _run() -> tuple[str, list[bytes], list[bytes]]:
                     break
                 report += line
             topics = Topics(line.split()[1])
-            sent, kept = (
+            kept, sent = (
                 [(m.timestamp()[1], m.value() or b"") for m in topics.read(topic)]
-                for topic in ("orders", "orders.keyed")
+                for topic in ("orders.keyed", "orders")
             )
         finally:
             demo.terminate()
     # Ignore the events that were sent after the report.
     end = sorted(sent)[_EVENTS - 1][0]
     reported = [value for at, value in sent if at <= end]
-    known = set(reported)
-    return report, reported, [value for _, value in kept if value in known]
+    resumed = min((at for at, _ in sent if at > end), default=sys.maxsize)
+    return report, reported, [value for at, value in kept if at < resumed]
 
 
 def _decode(value: bytes) -> Event | None:

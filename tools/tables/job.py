@@ -6,7 +6,9 @@ from typing import Any
 from pyspark.sql import Row
 
 from examples.spark import hudi_sink
+from tools import product
 from tools.kafka.maven import ToolError
+from tools.spark.session import read_properties
 from tools.tables.plan import WRITE
 from tools.tables.producer import Feed
 from tools.tables.table import WriterError
@@ -25,14 +27,22 @@ def table_options(table_type: str, ordering: str) -> dict[str, str]:
 
 
 class Job:
-    def __init__(self, stage: Stage, registry: str, options: Mapping[str, str], value: str) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        registry: str,
+        options: Mapping[str, str],
+        value: str,
+        settings: product.Config | None = None,
+    ) -> None:
         self._stage, self._registry = stage, registry
         self.feed = Feed(stage.topics, registry)
         self.config = stage.configure(self.feed.topic, registry, options)
         self.config["output"]["value"] = value
-        self._table = stage.table_behind(self.config)
+        for table, keys in (settings or {}).items():
+            self.config.setdefault(table, {}).update(keys)
+        self._table = stage.table({})
         self._printed = self._table.folder.with_suffix(".properties")
-        self._printed.write_text(self.lakekey("writer-config"))
 
     def lakekey(self, *arguments: str) -> str:
         return self._stage.lakekey(self.config, *arguments)
@@ -50,6 +60,10 @@ class Job:
     def advance(self) -> None:
         """Brings the table up to date."""
         self.lakekey("run", "--until-end")
+        if not self._printed.exists():
+            # JSON may have its schema only in its records, so this waits until there are some.
+            self._printed.write_text(self.lakekey("writer-config"))
+            self._table.use(read_properties(self._stage.spark, self._printed.read_text()))
         places = [f"--brokers={self._stage.topics.broker}", f"--registry={self._registry}"]
         places += [f"--topic={self.config['output']['topic']}", f"--table={self._table.folder}"]
         try:

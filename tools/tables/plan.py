@@ -16,6 +16,8 @@ SOURCES = [
     "adoption",
     "cutover",
     "demo",
+    "json",
+    "json-debezium",
     "postgres",
 ]
 VALUES = ["original", "keyed-row"]
@@ -88,7 +90,8 @@ def parser() -> argparse.ArgumentParser:
         help="seeded streams; keyed rows under each kind of path; the ends of every type, and "
         "altered columns; awkward types; each type as the ordering field; audits of tables with a "
         "history; a cut-over to lakekey and back by Streamer's checkpoint, or by a Spark stream; "
-        "the demo's events; or Postgres with Debezium and Apicurio, under the last release",
+        "the demo's events; JSON and mended streams; Debezium's JSON; "
+        "or Postgres with Debezium and Apicurio, under the last release",
     )
     return parser
 

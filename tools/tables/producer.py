@@ -25,11 +25,18 @@ class Feed:
     def write(self, schema: Record, records: Iterable[tuple[str, Record]]) -> None:
         """Writes `records`, which are pairs of a row's id and its record."""
         frame = b"\0" + product.register(self._registry, f"{self.topic}-value", schema).to_bytes(4)
-        producer = Producer({"bootstrap.servers": self._broker, "enable.idempotence": True})
-        for row, record in records:
-            datum, key = io.BytesIO(), row.encode()
+
+        def framed(record: Record) -> bytes:
+            datum = io.BytesIO()
             fastavro.schemaless_writer(datum, schema, record)
-            partition = zlib.crc32(key) % _PARTITIONS
-            producer.produce(self.topic, frame + datum.getvalue(), key, partition=partition)
+            return frame + datum.getvalue()
+
+        self.write_values((row, framed(record)) for row, record in records)
+
+    def write_values(self, values: Iterable[tuple[str, bytes]]) -> None:
+        producer = Producer({"bootstrap.servers": self._broker, "enable.idempotence": True})
+        for row, value in values:
+            key = row.encode()
+            producer.produce(self.topic, value, key, partition=zlib.crc32(key) % _PARTITIONS)
         if producer.flush(60):
             raise ToolError("the broker did not take the records")

@@ -22,6 +22,8 @@ from tools.tables import (
     debezium,
     demo,
     extremes,
+    json_debezium,
+    json_streams,
     paths,
     plan,
     refusals,
@@ -157,6 +159,18 @@ def postgres_trials(stage: Stage, report: Report, values: list[str]) -> None:
                     trial.replay(feed.truth)
 
 
+def json_trials(stage: Stage, report: Report, registry: str, args: argparse.Namespace) -> None:
+    if "json" in args.source:
+        keys = partial(json_streams.key_violations, stage)
+        report.run(f"{stage.release} the keys of what from_json reads", keys)
+        for value in args.value:
+            trial = partial(json_streams.violations, stage, registry, value, args.seed)
+            report.run(f"{stage.release} JSON and mixed units give the clean table, {value}", trial)
+    if "json-debezium" in args.source and stage.release == args.release[-1]:
+        title = f"{stage.release} Debezium's JSON gives PostgreSQL's rows"
+        report.run(title, partial(json_debezium.violations, stage, registry))
+
+
 def main() -> int:
     args, release, report = plan.parser().parse_args(), os.environ["HUDI_VERSION"], Report()
     with tempfile.TemporaryDirectory(prefix="lakekey-tables-") as scratch:
@@ -170,6 +184,7 @@ def main() -> int:
                 if "paths" in args.source:
                     path_trials(stage, report, registry)
                 type_trials(stage, report, registry, args)
+                json_trials(stage, report, registry, args)
                 if "cutover" in args.source:
                     title = f"{release} a Spark stream moves to lakekey's output, and back"
                     report.run(title, partial(cutover.violations, stage, registry))

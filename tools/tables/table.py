@@ -37,6 +37,9 @@ class Table:
         self.schema: Record | None = None
         self._widest: Record = {"fields": []}
 
+    def use(self, options: Mapping[str, str]) -> None:
+        self._options |= options
+
     def upsert(self, events: Iterable[Event]) -> None:
         """Makes one commit of each batch."""
         in_order = sorted(events, key=lambda event: event.batch)
@@ -58,6 +61,9 @@ class Table:
     ) -> None:
         """`columns` is in Spark's DDL, and `options` hold for this commit only."""
         self._save(lambda: self._spark.createDataFrame(rows, columns).coalesce(1), options)
+
+    def write_frame(self, frame: DataFrame) -> None:
+        self._save(lambda: frame, None)
 
     def _save(self, frame: Callable[[], DataFrame], options: Mapping[str, str] | None) -> None:
         use_settings(self._spark, self._options)

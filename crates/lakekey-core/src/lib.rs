@@ -5,6 +5,7 @@
 
 pub mod audit;
 pub mod avro;
+pub mod convert;
 pub mod enrich;
 pub mod framing;
 pub mod hudi;

@@ -29,9 +29,9 @@ pub(crate) fn execute(args: &Args) -> Result<(), Error> {
     spinner.enable_steady_tick(Duration::from_millis(100));
     Demo::run(runtime.handle(), |mut demo| {
         spinner.set_message("Enriching orders");
-        let findings = demo.enrich_orders()?;
+        let (findings, changes) = demo.enrich()?;
         spinner.finish_and_clear();
-        print(&report::render(&findings))?;
+        print(&report::render(&findings, &changes))?;
         match args.follow {
             true => follow(demo, runtime.handle()),
             false => print(&report::next_steps()),

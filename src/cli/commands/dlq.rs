@@ -1,19 +1,22 @@
-//! `lakekey dlq`: shows dead letters, and sends them through the enricher again.
+//! `lakekey dlq`: shows dead letters, sends them through the enricher again, and discards them.
 
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 
-use lakekey_core::enrich::Reason;
+use lakekey_core::enrich::{Cures, Reason};
 use lakekey_core::hudi::Extensions;
+use lakekey_core::text::counted;
 
 use crate::cli::args::ConfigArg;
 use crate::cli::output::{print, safe_json, tolerate_closed_pipe};
 use crate::cli::pipelines;
+use crate::cli::report::cure;
 use crate::cli::report::dead_letters::{DeadLetterTable, to_json};
 use crate::error::Error;
-use crate::inspect::dead_letters::{self, DeadLetterQuery};
-use crate::pipeline::{Mode, PipelineHandle, SharedClients};
-use crate::runtime;
+use crate::inspect::dead_letters::{self, DeadLetterQuery, EditedFile, LetterDecoder};
+use crate::pipeline::{LetterFilter, Mode, PipelineHandle, Selection, SharedClients};
+use crate::{runtime, time};
 
 /// How many dead letters the table lists, unless `--limit` says otherwise.
 const DEFAULT_ROWS: u64 = 20;
@@ -32,24 +35,44 @@ letter, with the reason `superseded`.
 
 Examples:
   lakekey dlq replay -c orders.toml
+  lakekey dlq replay -c orders.toml --file letters.jsonl
   lakekey dlq replay -c orders.toml --include-superseded"
     )]
     Replay(Replay),
+    /// Settle waiting dead letters without sending them
+    #[command(
+        after_help = "`dlq list --all` still shows them, until their topic's retention ends.
+
+Examples:
+  lakekey dlq discard -c orders.toml --reason superseded"
+    )]
+    Discard(Discard),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Discard {
+    #[command(flatten)]
+    config: ConfigArg,
+    #[command(flatten)]
+    filter: Filter,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Replay {
     #[command(flatten)]
     config: ConfigArg,
+    #[command(flatten)]
+    filter: Filter,
+    /// Only the letters in this output of `dlq list --json`, each with its edited `row`
+    #[arg(long, value_name = "LETTERS")]
+    file: Option<PathBuf>,
     /// Send superseded letters too, although they may undo newer events
     #[arg(long)]
     include_superseded: bool,
 }
 
 #[derive(clap::Args)]
-pub(crate) struct List {
-    #[command(flatten)]
-    config: ConfigArg,
+struct Filter {
     /// Only this reason; may be repeated
     #[arg(long, value_parser = Reason::all().map(Reason::as_str).collect::<Vec<_>>(), hide_possible_values = true)]
     reason: Vec<String>,
@@ -59,13 +82,31 @@ pub(crate) struct List {
     /// Only those from this input partition
     #[arg(long, value_name = "N")]
     partition: Option<i32>,
+}
+
+impl From<&Filter> for LetterFilter {
+    fn from(args: &Filter) -> Self {
+        Self {
+            reasons: args.reason.clone(),
+            input_topic: args.topic.clone(),
+            input_partition: args.partition,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct List {
+    #[command(flatten)]
+    config: ConfigArg,
+    #[command(flatten)]
+    filter: Filter,
     /// Include those already replayed, and those of other enrichers' inputs
     #[arg(long)]
     all: bool,
     /// Show at most this many records [default: 20, or all with --json]
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
-    /// One JSON object per record, with its key and value in base64
+    /// One JSON object per record, with its key and value in base64 and its decoded `row`
     #[arg(long)]
     json: bool,
 }
@@ -73,18 +114,69 @@ pub(crate) struct List {
 pub(crate) fn execute(command: &Command, extensions: &Extensions) -> Result<(), Error> {
     match command {
         Command::List(args) => list(args, extensions),
-        Command::Replay(args) => replay(args, extensions),
+        Command::Replay(args) => {
+            let selection = Selection {
+                filter: (&args.filter).into(),
+                ..Selection::default()
+            };
+            settle(
+                &args.config,
+                selection,
+                args.file.as_deref(),
+                args.include_superseded,
+                extensions,
+            )
+        }
+        Command::Discard(args) => {
+            let selection = Selection {
+                filter: (&args.filter).into(),
+                listed: None,
+                discards: true,
+            };
+            settle(&args.config, selection, None, true, extensions)
+        }
     }
 }
 
-fn replay(args: &Replay, extensions: &Extensions) -> Result<(), Error> {
-    let config = args.config.outline(extensions)?.pipeline()?;
+fn settle(
+    config: &ConfigArg,
+    mut selection: Selection,
+    file: Option<&Path>,
+    includes_superseded: bool,
+    extensions: &Extensions,
+) -> Result<(), Error> {
+    let config = config.outline(extensions)?.pipeline()?;
     dead_letters::topic(&config)?;
     let runtime = runtime::new()?;
-    let mode = Mode::Replay {
-        includes_superseded: args.include_superseded,
+    let query = DeadLetterQuery {
+        config: &config,
+        filter: &selection.filter.clone(),
+        includes_all: false,
+        runtime: runtime.handle(),
     };
-    let handle = PipelineHandle::new(config, mode);
+    if let Some(file) = file
+        && let settled @ 1.. = EditedFile::read(file)?.select(&query, &mut selection)?
+    {
+        print(&format!(
+            "Left out {} of the file that no longer wait, or are not selected.\n",
+            counted(settled as u64, "letter")
+        ))?;
+    }
+    // A run that selects nothing would only write every letter again.
+    let is_empty = match &selection.listed {
+        Some(listed) => listed.is_empty(),
+        None => selection.is_partial() && query.for_each(|_, _| ControlFlow::Break(()))?.is_none(),
+    };
+    if is_empty {
+        return print("No waiting dead letter is selected.\n");
+    }
+    let handle = PipelineHandle::new(
+        config,
+        Mode::Replay {
+            includes_superseded,
+        },
+    )
+    .with_selection(selection);
     pipelines::run_all(&[handle].into(), SharedClients::new(runtime.handle()))
 }
 
@@ -93,24 +185,64 @@ fn list(args: &List, extensions: &Extensions) -> Result<(), Error> {
     let runtime = runtime::new()?;
     let query = DeadLetterQuery {
         config: &config,
-        reasons: &args.reason,
-        input_topic: args.topic.as_deref(),
-        input_partition: args.partition,
+        filter: &(&args.filter).into(),
         includes_all: args.all,
         runtime: runtime.handle(),
     };
-    if args.json {
-        return print_json(&query, args.limit.unwrap_or(u64::MAX));
+    let mut decoder = LetterDecoder::new(&config, runtime.handle())?;
+    match args.json {
+        true => print_json(&query, &mut decoder, args.limit.unwrap_or(u64::MAX))?,
+        false => print_table(&query, &mut decoder, args.limit.unwrap_or(DEFAULT_ROWS))?,
     }
-    let mut table = DeadLetterTable::new(args.limit.unwrap_or(DEFAULT_ROWS));
+    if let Some(cause) = decoder.outage {
+        tracing::warn!("some letters could not be decoded: {cause}");
+    }
+    Ok(())
+}
+
+fn print_table(
+    query: &DeadLetterQuery<'_>,
+    decoder: &mut LetterDecoder<'_>,
+    limit: u64,
+) -> Result<(), Error> {
+    let mut table = DeadLetterTable::new(limit);
+    let mut cures = None;
+    // The letters are listed even if the table's files cannot be read.
+    let new_cures = || {
+        let rules = query
+            .config
+            .table
+            .read()
+            .map_err(Error::from)
+            .and_then(|table| table.rules());
+        let rules =
+            rules.inspect_err(|error| tracing::warn!("no rule to mend letters was tried: {error}"));
+        rules.ok().map(|rules| Cures::new(&rules, time::now_ms()))
+    };
     query.for_each(|letter, record| {
+        if Cures::may_help(Reason::named(&letter.reason))
+            && let Some(cures) = cures.get_or_insert_with(new_cures)
+        {
+            cures.add(|| decoder.content(&letter, record));
+        }
         table.add(letter, record);
         ControlFlow::<()>::Continue(())
     })?;
-    print(&table.render(dead_letters::topic(&config)?))
+    let mut text = table.render(dead_letters::topic(query.config)?);
+    if let Some(found) = cures.flatten().and_then(Cures::finish) {
+        text += &format!(
+            "\n{}\nAdd them to the file, and run `lakekey dlq replay`.\n",
+            cure::render(&found, "letters")
+        );
+    }
+    print(&text)
 }
 
-fn print_json(query: &DeadLetterQuery<'_>, limit: u64) -> Result<(), Error> {
+fn print_json(
+    query: &DeadLetterQuery<'_>,
+    decoder: &mut LetterDecoder<'_>,
+    limit: u64,
+) -> Result<(), Error> {
     let mut out = BufWriter::new(io::stdout().lock());
     let mut remaining = limit;
     let written = query.for_each(|letter, record| {
@@ -118,7 +250,7 @@ fn print_json(query: &DeadLetterQuery<'_>, limit: u64) -> Result<(), Error> {
             return ControlFlow::Break(Ok(()));
         }
         remaining -= 1;
-        let json = to_json(&letter, record).to_string();
+        let json = to_json(&letter, record, decoder.content(&letter, record).as_ref());
         match writeln!(out, "{}", safe_json(&json)) {
             Ok(()) => ControlFlow::Continue(()),
             Err(error) => ControlFlow::Break(Err(error)),

@@ -1,5 +1,7 @@
 //! `lakekey init`: a configuration for a table and a topic, from what each of them holds.
 
+use std::path::PathBuf;
+
 use lakekey_core::hudi::Extensions;
 use lakekey_core::route::check_topic_name;
 use lakekey_core::text::printable;
@@ -35,9 +37,12 @@ pub(crate) struct Args {
     /// Kafka's bootstrap servers
     #[arg(long, value_name = "HOST:PORT", requires = "topic")]
     brokers: Option<String>,
-    /// The schema registry
+    /// The schema registry, for Avro
     #[arg(long, value_name = "URL", requires = "topic")]
     registry: Option<String>,
+    /// Where to write the schema that is inferred for JSON [default: TOPIC.avsc]
+    #[arg(long, value_name = "FILE.avsc", requires = "topic")]
+    schema: Option<PathBuf>,
     /// A file with the settings that pipelines share, such as how to log in
     #[arg(long, value_name = "FILE")]
     extends: Option<String>,
@@ -50,6 +55,7 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
         topic: args.topic.as_deref(),
         brokers: args.brokers.as_deref(),
         registry: args.registry.as_deref(),
+        schema: args.schema.as_deref(),
         extends: args.extends.as_deref(),
     };
     let runtime = runtime::new()?;

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     /// The Avro schema of JSON records
     #[arg(long, value_name = "FILE.avsc")]
     schema: Option<PathBuf>,
-    /// Avro container files, or JSON Lines with --schema; `-` is standard input
+    /// Avro container files, or JSON Lines with --schema or `format = "json"`; `-` is standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
 }
@@ -67,8 +67,7 @@ impl<'a> Line<'a> {
             None => Self {
                 error: Some(DropReason::NoRow.as_str()),
                 message: Some(
-                    "a truncate, a logical message or a heartbeat has no row, and is dropped"
-                        .into(),
+                    "a truncate, a logical message, a heartbeat or a null has no row".into(),
                 ),
                 ..Self::default()
             },

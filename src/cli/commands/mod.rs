@@ -10,6 +10,7 @@ pub(super) mod dlq;
 pub(super) mod health;
 pub(super) mod init;
 pub(super) mod keys;
+pub(super) mod repair;
 pub(super) mod resume;
 pub(super) mod run;
 pub(super) mod sample;

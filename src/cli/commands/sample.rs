@@ -1,5 +1,6 @@
 //! `lakekey sample`: made-up orders for a test cluster.
 
+use lakekey_core::framing::Framing;
 use lakekey_core::hudi::Extensions;
 use lakekey_core::text::grouped;
 
@@ -43,6 +44,11 @@ pub(crate) struct Args {
 
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
     let source = args.config.load(extensions)?.source()?;
+    if source.registry.framing == Framing::Json {
+        return Err(Error::Usage(
+            "the sample orders are Avro, and [input] format is \"json\"".into(),
+        ));
+    }
     let topic = &source.topics[0];
     let runtime = runtime::new()?;
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());

@@ -6,19 +6,25 @@ use crate::cli::args::ConfigArg;
 use crate::cli::output::print;
 use crate::error::Error;
 use crate::inspect::writer_options::{TargetWriter, WriterOptions};
+use crate::runtime;
 
 #[derive(clap::Args)]
-#[command(after_help = "It asks no service, and prints no credentials.
+#[command(
+    after_help = "It prints no credentials. It asks no service, unless JSON has its schema only in its records.
 
 Examples:
   lakekey writer-config -c orders.toml > hudi.properties
-  lakekey writer-config -c orders.toml --for iceberg > sink.properties")]
+  lakekey writer-config -c orders.toml --for iceberg > sink.properties"
+)]
 pub(crate) struct Args {
     #[command(flatten)]
     config: ConfigArg,
     /// The writer that reads the output [default: the file's [hudi] writer]
     #[arg(long = "for", value_name = "WRITER")]
     target: Option<Target>,
+    /// Print the .avsc file with which the writer reads JSON, and not the options
+    #[arg(long)]
+    schema: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -40,9 +46,14 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
         Target::Flink => TargetWriter::Flink,
         Target::Iceberg => TargetWriter::Iceberg,
     });
-    let options = WriterOptions::new(&args.config.load(extensions)?, target)?;
+    let runtime = runtime::new()?;
+    let options = WriterOptions::new(&args.config.load(extensions)?, target, runtime.handle())?;
     for warning in options.warnings() {
         tracing::warn!("{warning}");
     }
-    print(&options.properties()?)
+    print(&if args.schema {
+        options.schema()?
+    } else {
+        options.properties()?
+    })
 }

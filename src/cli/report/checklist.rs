@@ -1,5 +1,7 @@
 //! The checklist, printed line by line as the answers come.
 
+use std::collections::BTreeSet;
+
 use console::{Color, style};
 use lakekey_core::text::printable;
 
@@ -15,6 +17,8 @@ pub(crate) struct ChecklistPrinter {
     warnings: u64,
     /// The first failure with the highest exit code.
     worst: Option<Error>,
+    /// They create the topics that lakekey may not.
+    commands: BTreeSet<String>,
 }
 
 impl ChecklistPrinter {
@@ -27,6 +31,7 @@ impl ChecklistPrinter {
         match finding.outcome {
             Outcome::Pass(detail) => line("ok", Color::Green, subject, &detail),
             Outcome::Skip(why) => line("skip", Color::Cyan, subject, &why),
+            Outcome::Command(command) => drop(self.commands.insert(command)),
             Outcome::Warn(warning) => {
                 self.warnings += 1;
                 line("warn", Color::Yellow, subject, &warning);
@@ -43,6 +48,12 @@ impl ChecklistPrinter {
 
     /// Ends the list, with the exit code of the worst failure.
     pub(crate) fn conclude(self) -> Result<(), Error> {
+        if !self.commands.is_empty() {
+            self.heading("These commands create the missing topics");
+            print(&String::from_iter(
+                self.commands.iter().map(|line| format!("{line}\n")),
+            ))?;
+        }
         let plural = |count| if count == 1 { "" } else { "s" };
         let failed = format!("{} check{} failed", self.failures, plural(self.failures));
         match self.worst {

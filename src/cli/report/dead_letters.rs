@@ -3,15 +3,23 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use lakekey_core::enrich::Content;
 use lakekey_core::enrich::dead_letter::DeadLetter;
+use lakekey_core::json::Json;
 use lakekey_core::text::{self, grouped, printable};
 use serde_json::json;
 
 use crate::kafka::{InputRecord, Record};
 
-pub(crate) fn to_json(letter: &DeadLetter<'_>, record: &Record<'_>) -> serde_json::Value {
+/// `row` is added as text, so that its numbers keep their digits.
+pub(crate) fn to_json(
+    letter: &DeadLetter<'_>,
+    record: &Record<'_>,
+    content: Option<&Content>,
+) -> String {
     let source = letter.origin;
-    json!({
+    let row = content.and_then(Content::row).unwrap_or(Json::Null);
+    let rest = json!({
         "reason": letter.reason,
         "message": letter.message,
         "source": {"topic": source.topic, "partition": source.partition, "offset": source.offset},
@@ -21,6 +29,8 @@ pub(crate) fn to_json(letter: &DeadLetter<'_>, record: &Record<'_>) -> serde_jso
         "key": record.key().map(|key| BASE64_STANDARD.encode(key)),
         "value": record.value().map(|value| BASE64_STANDARD.encode(value)),
     })
+    .to_string();
+    format!("{},\"row\":{row}}}", &rest[..rest.len() - 1])
 }
 
 /// Counts all dead letters by reason, and lists the first ones.

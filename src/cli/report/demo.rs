@@ -8,19 +8,21 @@ use lakekey_core::text::{counted, grouped, printable};
 
 use super::layout::wrap;
 use crate::demo::{
-    Addresses, DEAD_LETTERS, Day, FOLLOW_RATE, Findings, INPUT, Latency, OUTPUT, Totals,
+    Addresses, Change, DEAD_LETTERS, Day, FOLLOW_RATE, Findings, INPUT, Latency, OUTPUT, Totals,
 };
 
 const WIDTH: usize = 80;
 const BAR_WIDTH: u64 = 18;
 
-pub(crate) fn render(findings: &Findings) -> String {
+pub(crate) fn render(findings: &Findings, changes: &[Change]) -> String {
     let sections = [
         summary(findings),
         samples(findings),
         routing(findings),
         held_back(findings),
         latency(findings),
+        followed(changes),
+        mended(findings),
         tables(findings),
     ];
     sections.map(|lines| lines.join("\n") + "\n\n").concat()
@@ -136,6 +138,43 @@ fn latency(findings: &Findings) -> Vec<String> {
         heading("Latency, until the output is acknowledged"),
         line("from being read by lakekey", &findings.processing),
         line("from being sent by the shop", &findings.end_to_end),
+    ]
+}
+
+fn followed(changes: &[Change]) -> Vec<String> {
+    let mut lines = vec![heading(
+        "In a change feed, the writer is told where each row was",
+    )];
+    for Change { event, writes } in changes {
+        let writes = writes.iter().map(|(path, is_delete)| match is_delete {
+            true => style(format!("delete from {path}")).cyan().to_string(),
+            false => format!("write to {path}"),
+        });
+        lines.push(format!(
+            "  {event:<32}→  {}",
+            Vec::from_iter(writes).join(", ")
+        ));
+    }
+    lines
+}
+
+fn mended(Findings { mended, .. }: &Findings) -> Vec<String> {
+    let line = |count: u64, kind: &str, how: &str| {
+        format!("  {:>3}  {kind:<24}{how}", style(count).green())
+    };
+    vec![
+        heading("Orders whose created_at was wrong are mended"),
+        line(
+            mended.in_seconds,
+            "in seconds",
+            "by the rule units = [\"seconds\"]",
+        ),
+        line(mended.null, "null", "by the rule from = \"updated_at\""),
+        line(
+            mended.edited,
+            "zero, or a year ahead",
+            "by an edit, and lakekey dlq replay --file",
+        ),
     ]
 }
 

@@ -2,7 +2,9 @@
 
 pub(super) mod audit;
 pub(super) mod checklist;
+pub(super) mod cure;
 pub(super) mod dead_letters;
 pub(super) mod demo;
 pub(super) mod layout;
+pub(super) mod repair;
 pub(super) mod run_summary;

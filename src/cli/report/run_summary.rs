@@ -14,7 +14,20 @@ pub(crate) fn summary(pipeline: &Pipeline, elapsed: Duration) -> String {
     let metrics = &pipeline.metrics;
     let [delivered, dead, dropped] =
         ["delivered", "dead_lettered", "dropped"].map(|o| metrics.finished(o));
+    if pipeline.selection.discards {
+        let left = if pipeline.stop.is_complete() {
+            ""
+        } else {
+            " Stopped before the end."
+        };
+        return format!(
+            "Discarded {}; {} still waiting.{left}\n",
+            counted(dropped, "dead letter"),
+            grouped(dead)
+        );
+    }
     let (read, held) = match pipeline.mode {
+        Mode::Replay { .. } if pipeline.selection.is_partial() => ("dead letters", "still waiting"),
         Mode::Replay { .. } => ("dead letters", "still failing"),
         Mode::Follow | Mode::UntilEnd => ("records", "dead-lettered"),
     };

@@ -24,7 +24,11 @@ pub(crate) struct SourceInput {
 }
 
 impl SourceInput {
-    pub(super) fn connect(config: &ConfigFile, rules: Rules, runtime: &Handle) -> Result<Self, Error> {
+    pub(super) fn connect(
+        config: &ConfigFile,
+        rules: Rules,
+        runtime: &Handle,
+    ) -> Result<Self, Error> {
         let source = config.source()?;
         let admin = Admin::connect(&source.kafka, Side::Input, runtime)?;
         let mut partitions = admin.partitions_of(&source.topics)?;

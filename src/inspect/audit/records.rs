@@ -38,7 +38,7 @@ pub(crate) struct RecordAudit<'a> {
 
 impl<'a> RecordAudit<'a> {
     pub(crate) fn files(&self, paths: DataPaths<'_>) -> Result<Report, Error> {
-        let table = data_files::table_for_files(self.config, self.runtime)?;
+        let table = data_files::table_for_files(self.config, paths, self.runtime)?;
         let rules = table.rules()?;
         let against = self.other_release(&table)?;
         let partitions = match rules.router().routing {

@@ -74,11 +74,16 @@ impl SourceAudit<'_> {
         let mut columns = sample_columns(&input)?;
 
         let audit = TableAudit::new(rules.clone(), config.hudi.clone(), time::now_ms());
-        let kept = columns.of_table(rules.table());
+        let kept = columns.of_table(&rules, time::now_ms());
         let mut rows = StoredRows::read(&table, &audit, &kept, None, &(self.progress)("files"))?;
         let (seen, ends) = self.read_input(&input, &mut columns, &mut rows.spill)?;
 
-        let feed = Feed::new(&rules, seen.is_change_feed, seen.has_other_keys, self.has_unique_keys);
+        let feed = Feed::new(
+            &rules,
+            seen.is_change_feed,
+            seen.has_other_keys,
+            self.has_unique_keys,
+        );
         let lag = self.writer_lag(&input, &table, &seen);
         let mut judge = Judge::new(feed, lag, audit.keeps_paths(), columns.compared().len());
         let fold = |history: &mut KeyHistory, entry: &[u8]| history.add(entry, feed);
@@ -87,7 +92,10 @@ impl SourceAudit<'_> {
         rows.spill.for_each_key(fold, learn, &progress)?;
         drop(progress);
 
-        let names = input.partitions.iter().map(|p| format!("{}/{}", p.topic, p.number));
+        let names = input
+            .partitions
+            .iter()
+            .map(|p| format!("{}/{}", p.topic, p.number));
         let mut census = SourceCensus {
             judge: &judge,
             slices: &rows.slices,
@@ -151,8 +159,16 @@ impl SourceAudit<'_> {
         Ok((seen, ends))
     }
 
-    fn writer_lag(&self, input: &SourceInput, table: &TableFiles, seen: &InputSummary) -> WriterLag {
-        let checkpoint = table.checkpoint().and_then(checkpoint::parse).unwrap_or_default();
+    fn writer_lag(
+        &self,
+        input: &SourceInput,
+        table: &TableFiles,
+        seen: &InputSummary,
+    ) -> WriterLag {
+        let checkpoint = table
+            .checkpoint()
+            .and_then(checkpoint::parse)
+            .unwrap_or_default();
         // The group is only one sign of lag, and whoever audits may have no right to it.
         let group = GroupOffsets::new(&input.admin, &input.group);
         let commits = group.and_then(|group| group.committed(&input.partitions));
@@ -182,7 +198,9 @@ fn sample_columns(input: &SourceInput) -> Result<SourceColumns, Error> {
     input.messages(scan, &ProgressBar::hidden(), |message| {
         input.observe(&mut enricher, message, |observed| {
             if let Observed::Event(event) = observed {
-                event.row.inspect(|row| columns.include(row, input.rules.table()));
+                event
+                    .row
+                    .inspect(|row| columns.include(row, input.rules.table()));
             }
         })
     })?;

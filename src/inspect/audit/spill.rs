@@ -152,7 +152,9 @@ mod tests {
             assert_eq!(*rounds, Vec::from_iter(0..40));
             keys += 1;
         };
-        spill.for_each_key(fold, visit, &ProgressBar::hidden()).unwrap();
+        spill
+            .for_each_key(fold, visit, &ProgressBar::hidden())
+            .unwrap();
         assert_eq!(keys, 100);
     }
 }

@@ -13,9 +13,8 @@ use crate::halt::RESUME_HINT;
 use crate::kafka::Admin;
 use crate::registry::Registry;
 
-const CONNECTOR_SETTINGS: &str = "a right table needs these of Debezium, which cannot be tested from here:
-  REPLICA IDENTITY FULL on the table (MySQL: binlog_row_image=FULL), so that deletes and large columns are whole
-  or else ReselectColumnsPostProcessor, for large columns that an update leaves out
+pub(super) const CONNECTOR_SETTINGS: &str = "a right table needs these of Debezium, which cannot be tested from here:
+  ReselectColumnsPostProcessor, or REPLICA IDENTITY FULL (MySQL: binlog_row_image=FULL), for large columns that an update leaves out
   skipped.operations=none, or a truncate is never sent
   value.converter.ignore.default.for.nullables=true (JSON: replace.null.with.default=false), or a null becomes the column's default
   unavailable.value.placeholder left as it is

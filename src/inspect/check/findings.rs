@@ -14,6 +14,8 @@ pub(crate) enum Outcome {
     Skip(String),
     Warn(String),
     Fail(Error),
+    /// The command that creates a topic which lakekey may not create. It follows that failure.
+    Command(String),
 }
 
 /// What a check is about.
@@ -35,6 +37,7 @@ pub(crate) enum Subject {
     #[strum(serialize = "keyed rows")]
     KeyedRows,
     Keys,
+    Mend,
     Ordering,
     Output,
     Pipelines,
@@ -48,6 +51,7 @@ pub(crate) enum Subject {
     State,
     Table,
     Topics,
+    Tracking,
     Writer,
 }
 
@@ -80,6 +84,10 @@ impl<'a> Checklist<'a> {
     pub(super) fn fail(&mut self, subject: Subject, error: Error) {
         self.failed.push(subject);
         self.add(subject, Outcome::Fail(error));
+    }
+
+    pub(super) fn command(&mut self, subject: Subject, command: String) {
+        self.add(subject, Outcome::Command(command));
     }
 
     pub(super) fn has_failed(&self, subject: Subject) -> bool {

@@ -15,7 +15,11 @@ pub(super) fn check_subject(
     rules: &Rules,
     registry: &Registry,
 ) {
-    let Some(form) = rules.settings().keyed_form() else {
+    let Some(form) = rules
+        .settings()
+        .keyed_form()
+        .filter(|_| !rules.settings().is_json())
+    else {
         return;
     };
     let output = &topics.output.topic;

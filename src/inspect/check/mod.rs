@@ -3,9 +3,11 @@
 //! Findings go to a callback one by one, since a broker or a registry can be slow to answer.
 
 mod changes;
+mod creation;
 mod files;
 mod findings;
 mod framing;
+mod json;
 mod keyed;
 mod record_sample;
 mod records;
@@ -16,6 +18,7 @@ mod steps;
 mod streamer;
 mod table;
 mod topics;
+mod tracking;
 
 pub(crate) use files::{find_files, together};
 pub(crate) use findings::{Finding, Outcome};

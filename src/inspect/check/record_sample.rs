@@ -2,8 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::sync::Arc;
 
-use lakekey_core::enrich::{Message, Reason, Rejection, SchemaFinding, Stop, Verdict};
+use lakekey_core::avro::Schema;
+use lakekey_core::enrich::{
+    Addition, Cure, Message, OutputRow, Reason, Rejection, SchemaFinding, Stop, Verdict,
+};
 use lakekey_core::text::{counted, grouped, printable};
 
 const EXAMPLES: usize = 3;
@@ -23,6 +27,16 @@ pub(super) struct RecordSample {
     /// The partitions of records that have no Kafka key.
     unkeyed: BTreeSet<i32>,
     pub truncates: u64,
+    /// The rules that would cure some of the rejected records.
+    pub cure: Option<Cure>,
+    mended: u64,
+    /// Whether a run would track the keys.
+    pub is_tracked: bool,
+    completed_deletes: u64,
+    /// The schema of the newest row.
+    pub schema: Option<Arc<Schema>>,
+    /// What the user must say before a run can go past some record.
+    pub question: Option<String>,
     /// Set if the ordering field holds times in several units.
     pub mixed_units: Option<String>,
     /// How the sample's schemas differ from each other and from those of earlier runs.
@@ -35,8 +49,19 @@ impl RecordSample {
         if matches!(verdict, Verdict::Stop(Stop::Truncate)) {
             self.truncates += 1;
         }
-        if let Some(row) = verdict.forwarded() {
+        if let Verdict::Stop(Stop::UnnamedWriter(question)) = verdict {
+            self.question = Some(question.clone());
+        }
+        if verdict.addition() == Some(Addition::CompletedDelete) {
             self.delivered += 1;
+            self.completed_deletes += 1;
+        }
+        if let Some(row) = verdict.forwarded() {
+            if let OutputRow::Row { schema, .. } = row {
+                self.schema = Some(schema.clone());
+            }
+            self.delivered += 1;
+            self.mended += u64::from(!row.mends().is_empty());
             let partition = message.origin.partition;
             if message.key.is_none() {
                 self.unkeyed.insert(partition);
@@ -90,6 +115,13 @@ impl RecordSample {
         let delivered = grouped(self.delivered);
         let total = counted(self.total(), "record");
         let mut text = format!("{topic}: {delivered} of the newest {total} would be delivered");
+        if self.mended > 0 {
+            let _ = write!(text, ", {} of them mended", grouped(self.mended));
+        }
+        if self.completed_deletes > 0 {
+            let deletes = counted(self.completed_deletes, "delete");
+            let _ = write!(text, ", with {deletes} that tracking must complete");
+        }
         for (key, path) in &self.examples {
             let _ = write!(
                 text,

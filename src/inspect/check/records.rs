@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lakekey_core::audit::OrderingUnits;
 use lakekey_core::enrich::{
-    ColumnHistory, Enricher, FindingKind, Rules, SchemaChanges, SchemaFinding,
+    ColumnHistory, Content, Cures, Enricher, FindingKind, Rules, SchemaChanges, SchemaFinding,
 };
 use lakekey_core::framing::{Framing, UseId};
 use lakekey_core::text::{counted, grouped};
@@ -30,26 +30,43 @@ pub(super) struct RecordCheck<'a> {
 }
 
 impl RecordCheck<'_> {
+    /// Returns the sample, unless it could not be read.
     pub(super) fn run(
         &self,
         list: &mut Checklist,
         rules: &Rules,
         columns: &Arc<Mutex<ColumnHistory>>,
-    ) {
+    ) -> Option<RecordSample> {
         let topic = self.topic;
         // The topic checks have already reported a missing topic.
         if !matches!(
             self.sampler.admin.partitions(topic, REQUEST_TIMEOUT),
             Ok(Some(_))
         ) {
-            return;
+            return None;
         }
         let sample = self.sample(rules, SchemaChanges::Report(columns.clone()));
-        let Some(sample) = list.require(Subject::Records, sample) else {
-            return;
-        };
+        let sample = list.require(Subject::Records, sample)?;
         report_changes(list, topic, &sample);
         self.report_verdicts(list, &sample);
+        if let Some(cure) = &sample.cure {
+            let advice = format!(
+                "these rules would cure {} of the rejected records:\n{}",
+                grouped(cure.cured),
+                cure.toml
+            );
+            list.warn(Subject::Mend, &advice);
+        }
+        if let Some(question) = sample
+            .question
+            .as_ref()
+            .filter(|_| !list.has_failed(Subject::Schema))
+        {
+            list.fail(
+                Subject::Writer,
+                Error::Failed(format!("{topic}: {question}")),
+            );
+        }
         if let Some(field) = rules.offset_ordering()
             && let Some(why) = sample.why_unordered()
         {
@@ -59,6 +76,7 @@ impl RecordCheck<'_> {
                 &format!("in {topic} {why}, {harm}; have the producer key its records"),
             );
         }
+        Some(sample)
     }
 
     fn report_verdicts(&self, list: &mut Checklist, sample: &RecordSample) {
@@ -88,8 +106,9 @@ impl RecordCheck<'_> {
         let mut enricher = Enricher::new(rules.clone()).with_schema_changes(changes);
         let mut sample = RecordSample::default();
         let is_global = rules.table().is_global();
+        let mut cures = Cures::new(rules, time::now_ms());
         let mut units = OrderingUnits::new(rules, time::now_ms());
-        self.sampler.verdicts(
+        sample.is_tracked = self.sampler.verdicts(
             self.topic,
             SAMPLE,
             self.registry,
@@ -99,9 +118,13 @@ impl RecordCheck<'_> {
                 if let Some(keys) = verdict.output().and_then(|row| row.keys()) {
                     units.note(keys);
                 }
+                cures.note(verdict, || {
+                    Content::of_known(rules.settings(), message, self.registry)
+                });
                 sample.note(message, verdict, is_global);
             },
         )?;
+        sample.cure = cures.finish();
         sample.mixed_units = units.mixture();
         sample.schema_changes = enricher.take_findings();
         sample

@@ -1,6 +1,5 @@
 //! Checks the inputs' latest schemas, and shows the keys of a made-up record.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use lakekey_core::avro::Schema;
@@ -57,11 +56,24 @@ pub(super) fn check(
         let Some(rules) = rules else {
             continue;
         };
-        if review(list, rules, &subject, id, &schema) {
+        if review(list, rules, &subject, &format!(" (schema {id})"), &schema) {
             sample.get_or_insert((topic, schema));
         }
     }
-    let (Some(rules), Some((topic, schema))) = (rules, sample) else {
+    match rules {
+        Some(rules) => show_example(list, rules, sample, partitions),
+        None => list.skip(Subject::Example, "no usable schema"),
+    }
+}
+
+/// `usable` is an input topic, with a schema whose records can get keys.
+pub(super) fn show_example(
+    list: &mut Checklist,
+    rules: &Rules,
+    usable: Option<(&String, Arc<Schema>)>,
+    partitions: Option<u32>,
+) {
+    let Some((topic, schema)) = usable else {
         return list.skip(Subject::Example, "no usable schema");
     };
     match example(list, rules, topic, &schema, partitions) {
@@ -74,11 +86,11 @@ pub(super) fn check(
 }
 
 /// Reports the findings on one schema, and returns whether its records can get keys.
-fn review(
+pub(super) fn review(
     list: &mut Checklist,
     rules: &Rules,
     subject: &str,
-    id: impl Display,
+    version: &str,
     schema: &Arc<Schema>,
 ) -> bool {
     let findings = rules.review(schema);
@@ -86,7 +98,7 @@ fn review(
     if is_usable {
         list.pass(
             Subject::Schema,
-            &format!("{subject} (schema {id}) suits the key and the path"),
+            &format!("{subject}{version} suits the key and the path"),
         );
     }
     for finding in findings {

@@ -7,7 +7,9 @@ use tokio::runtime::Handle;
 
 use super::findings::{Checklist, Finding, Subject};
 use super::records::RecordCheck;
-use super::{changes, framing, keyed, schemas, shared_keys, start, streamer, table, topics};
+use super::{
+    changes, framing, json, keyed, schemas, shared_keys, start, streamer, table, topics, tracking,
+};
 use crate::config::{ConfigFile, TopicsConfig};
 use crate::contract::Terms;
 use crate::error::Error;
@@ -129,7 +131,27 @@ impl OnlineChecks<'_> {
         let Some(registry) = registry else {
             return Ok(());
         };
-        schemas::check(list, &topics.inputs, rules, registry, partitions);
+        match rules {
+            _ if !table.enrich.is_json() => {
+                schemas::check(list, &topics.inputs, rules, registry, partitions)
+            }
+            Some(rules) => {
+                let admin = &self.connect(Side::Input)?;
+                let sampler = TopicSampler {
+                    admin,
+                    group: &self.group,
+                };
+                let is_up = !list.has_failed(Subject::Brokers) && !list.has_failed(Subject::Input);
+                json::check(
+                    list,
+                    &topics.inputs,
+                    rules,
+                    is_up.then_some(&sampler),
+                    partitions,
+                );
+            }
+            None => {}
+        }
         if !list.has_failed(Subject::Registry) {
             streamer::check(list, table, topics, registry);
         }
@@ -160,6 +182,7 @@ impl OnlineChecks<'_> {
             admin: &self.connect(Side::Input)?,
             group: &self.group,
         };
+        let mut samples = Vec::new();
         for topic in &topics.inputs {
             let check = RecordCheck {
                 sampler: &sampler,
@@ -167,7 +190,7 @@ impl OnlineChecks<'_> {
                 config: self.config.table(),
                 topic,
             };
-            check.run(list, rules, &columns);
+            samples.extend(check.run(list, rules, &columns));
         }
         changes::check(list, &topics.inputs, rules, registry, &columns);
         shared_keys::check(list, &sampler, registry, &topics.inputs, rules);
@@ -175,6 +198,10 @@ impl OnlineChecks<'_> {
             keyed::check_subject(list, topics, rules, registry);
         }
         keyed::check_ordering(list, rules);
+        if let Ok(pipeline) = self.config.pipeline() {
+            let admins = [sampler.admin, &self.connect(Side::Output)?];
+            tracking::check(list, &pipeline, rules, &samples, admins);
+        }
         Ok(())
     }
 

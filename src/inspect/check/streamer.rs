@@ -43,7 +43,7 @@ pub(super) fn check(
     if table.enrich.keyed.is_none() {
         faults.extend(of_keys.filter_map(|(name, value)| streamer_file::line(name, value).err()));
     }
-    if table.enrich.framing != Framing::Confluent {
+    if !matches!(table.enrich.framing, Framing::Confluent | Framing::Json) {
         let why = "Streamer's stock sources read only Confluent's framing, so it needs a \
                    deserializer and a schema provider for this registry";
         list.warn(Subject::Writer, why);

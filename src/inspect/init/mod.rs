@@ -1,6 +1,7 @@
 //! Drafts a configuration for a table and a topic, from what each of them holds.
 
 mod draft;
+mod json;
 mod ordering;
 mod propose;
 mod request;

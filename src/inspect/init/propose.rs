@@ -1,5 +1,7 @@
 //! The steps that fill in a draft.
 
+use std::path::PathBuf;
+
 use super::draft::{ConfigDraft, quoted};
 use super::request::InitRequest;
 use super::{ordering, secrets, table, topic};
@@ -17,7 +19,10 @@ pub(crate) fn propose(
     if let Some(topic) = request.topic {
         draft.set("input", "topics", format!("[{}]", quoted(topic)), "");
         draft.set("input", "group", quoted(&format!("lakekey-{topic}")), "");
-        records = topic::describe(&mut draft, topic, context.runtime)?;
+        let schema_file = request
+            .schema
+            .map_or_else(|| format!("{topic}.avsc").into(), PathBuf::from);
+        records = topic::describe(&mut draft, topic, &schema_file, context.runtime)?;
         name_outputs(&mut draft, topic);
     }
     let rules = table::describe(&mut draft, request.topic, records.as_ref(), context)?;

@@ -13,6 +13,8 @@ pub(crate) struct InitRequest<'a> {
     pub topic: Option<&'a str>,
     pub brokers: Option<&'a str>,
     pub registry: Option<&'a str>,
+    /// Where to write the schema that is inferred for JSON. By default it is named after the topic.
+    pub schema: Option<&'a Path>,
     /// A configuration file to inherit settings from.
     pub extends: Option<&'a str>,
 }

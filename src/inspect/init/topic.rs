@@ -1,17 +1,20 @@
 //! Finds out from a topic's newest records which framing they use, and whether Debezium wrote them.
 
 use std::ffi::{CStr, CString};
+use std::path::Path;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
 use lakekey_core::avro::{Plan, Schema, Scratch};
+use lakekey_core::convert::JsonSample;
 use lakekey_core::enrich::{Lookup, NamedSchema, Schemas};
 use lakekey_core::framing::{Apicurio, Framing, Part};
 use lakekey_core::text::counted;
 use tokio::runtime::Handle;
 
 use super::draft::{ConfigDraft, UNPROVED, quoted};
+use super::json;
 use crate::error::Error;
 use crate::kafka::{Admin, REQUEST_TIMEOUT, Side};
 use crate::registry::{self, Registry};
@@ -58,20 +61,41 @@ pub(super) type Decoded = (Arc<Schema>, Vec<u8>);
 /// A value, with the headers that can name its schema.
 type RawRecord = (Vec<u8>, Vec<(CString, Vec<u8>)>);
 
-/// Sets the registry's kind and the envelope. Returns `None` if the topic has no record.
+/// Sets the format, the registry's kind and the envelope. Returns `None` if the topic has no record.
 pub(super) fn describe(
     draft: &mut ConfigDraft,
     topic: &str,
+    schema_file: &Path,
     runtime: &Handle,
 ) -> Result<Option<TopicSample>, Error> {
-    let records = newest(draft, topic, runtime)?;
+    let (records, json) = newest(draft, topic, runtime)?;
     if records.is_empty() {
-        let why =
-            format!("{topic} has no record, so the kind of registry and any envelope are unknown");
+        let why = format!(
+            "{topic} has no record, so its format, the kind of registry and any envelope are unknown"
+        );
         draft.remark("registry", &format!("{UNPROVED} {why}."));
         return Ok(None);
     }
-    let fits = fitting_framings(draft, topic, &records, runtime)?;
+    let decoded = match json {
+        Some(sample) => {
+            let (schema, datums) = json::describe(draft, &sample, schema_file)?;
+            datums
+                .into_iter()
+                .map(|datum| (schema.clone(), datum))
+                .collect()
+        }
+        None => describe_registry(draft, topic, &records, runtime)?,
+    };
+    Ok(describe_envelope(draft, &decoded))
+}
+
+fn describe_registry(
+    draft: &mut ConfigDraft,
+    topic: &str,
+    records: &[RawRecord],
+    runtime: &Handle,
+) -> Result<Vec<Decoded>, Error> {
+    let fits = fitting_framings(draft, topic, records, runtime)?;
     let (fitting, decoded) = &fits[0];
     *draft = fitting.clone();
     let read = counted(decoded.len() as u64, "record");
@@ -91,6 +115,10 @@ pub(super) fn describe(
             &format!("{UNPROVED} the other use_id reads them too, with other schemas."),
         );
     }
+    Ok(decoded.clone())
+}
+
+fn describe_envelope(draft: &mut ConfigDraft, decoded: &[Decoded]) -> Option<TopicSample> {
     let mut schemas = decoded.iter().map(|(schema, _)| schema);
     let envelope = schemas.clone().rfind(|schema| schema.looks_like_debezium());
     if envelope.is_some() {
@@ -101,11 +129,11 @@ pub(super) fn describe(
             "The records are Debezium's change events.",
         );
     }
-    Ok(envelope.or(schemas.next_back()).map(|schema| TopicSample {
+    envelope.or(schemas.next_back()).map(|schema| TopicSample {
         schema: schema.clone(),
         row: envelope.map(|_| "after".into()).into_iter().collect(),
-        records: decoded.clone(),
-    }))
+        records: decoded.to_vec(),
+    })
 }
 
 /// Returns a draft for each framing that decodes most of the records, or fails if there is none.
@@ -149,7 +177,12 @@ fn fitting_framings(
     Ok(fits)
 }
 
-fn newest(draft: &ConfigDraft, topic: &str, runtime: &Handle) -> Result<Vec<RawRecord>, Error> {
+/// The newest records, and a larger sample if most of them are JSON.
+fn newest(
+    draft: &ConfigDraft,
+    topic: &str,
+    runtime: &Handle,
+) -> Result<(Vec<RawRecord>, Option<JsonSample>), Error> {
     let config = draft.load()?;
     let kafka = config
         .input_kafka()
@@ -160,14 +193,17 @@ fn newest(draft: &ConfigDraft, topic: &str, runtime: &Handle) -> Result<Vec<RawR
     };
     let names =
         [Framing::Confluent, Framing::Apicurio(Apicurio::default())].map(Framing::value_headers);
-    let mut records = Vec::new();
+    let mut records: Vec<RawRecord> = Vec::new();
     sampler.messages(topic, SAMPLE, |message| {
         let header =
             |name: &&CStr| Some(((*name).to_owned(), message.headers.last(name)?.to_vec()));
         let headers = names.iter().copied().flatten().filter_map(header).collect();
         records.extend(message.value.map(|value| (value.to_vec(), headers)));
     })?;
-    Ok(records)
+    let mut first = JsonSample::default();
+    records.iter().for_each(|(value, _)| first.add(value));
+    let is_json = 2 * first.objects > records.len() as u64 - first.nulls;
+    Ok((records, is_json.then(|| sampler.json(topic)).transpose()?))
 }
 
 /// Returns the records that decode with no bytes left over. Fails if the registry is down.

@@ -37,6 +37,15 @@ pub(super) fn spark(output: &Output) -> PropertiesFile {
     file.set("subscribePattern", output.topic_pattern().as_deref());
     file.set("startingOffsets", "earliest");
     file.set("kafka.isolation.level", "read_committed");
+    if let Some(json) = &output.json {
+        file.comment(
+            "The values are JSON. These give their Avro schema, whose spelling of decimals and times they\n\
+             have, and the member that holds them. The example job decodes them accordingly.",
+        );
+        file.set("lakekey.json.schema", &*json.schema);
+        file.set("lakekey.json.spelling", json.reading);
+        file.set("lakekey.json.member", json.is_wrapped.then_some("payload"));
+    }
     file.comment(
         "The settings of Spark's session, which do nothing as write options. spark-submit takes them\n\
          from this file with --properties-file. A query needs those for reading too.",
@@ -56,6 +65,10 @@ pub(super) fn flink(output: &Output) -> PropertiesFile {
             comment += &format!(" and PARTITIONED BY (`{}`)", fields.path);
         }
         comment += ".";
+    }
+    if output.json.is_some() {
+        comment +=
+            "\nThe values are JSON, with the columns that `lakekey writer-config --schema` prints.";
     }
     let topics = output
         .topic()
@@ -83,11 +96,15 @@ fn command_line(output: &Output) -> Result<String, String> {
             "\nFor MySQL the source is MysqlDebeziumSource. Name no schema provider, since its \
              envelope would replace the row's schema.",
         ),
+        false if output.json.is_some() => ("JsonKafkaSource", ""),
         false => ("AvroKafkaSource", ""),
     };
     let mut flags = vec![("--source-class", format!("{UTILITIES}.sources.{source}"))];
     if !reads_envelopes {
-        let provider = format!("{UTILITIES}.schema.SchemaRegistryProvider");
+        let provider = match output.json {
+            Some(_) => format!("{UTILITIES}.schema.FilebasedSchemaProvider"),
+            None => format!("{UTILITIES}.schema.SchemaRegistryProvider"),
+        };
         flags.push(("--schemaprovider-class", provider));
     }
     let options = options(output, Writer::Streamer);
@@ -132,7 +149,9 @@ pub(super) fn streamer(output: &Output) -> Result<PropertiesFile, String> {
         }
     });
     let is_stock = settings.framing == Framing::Confluent;
-    if !is_stock {
+    if output.json.is_some() {
+        streamer_json(output, &mut file);
+    } else if !is_stock {
         file.comment("Streamer's own classes read only Confluent's framing. Give it a deserializer and a schema\nprovider for this registry instead.");
     }
     let registry = output.address.registry.url.as_deref().filter(|_| is_stock);
@@ -157,6 +176,26 @@ pub(super) fn streamer(output: &Output) -> Result<PropertiesFile, String> {
     file.set("schema.registry.url", registry);
     file.set("auto.offset.reset", "earliest");
     Ok(file)
+}
+
+fn streamer_json(output: &Output, file: &mut PropertiesFile) {
+    let settings = output.rules.settings();
+    if settings.unwrap == Unwrap::Debezium && settings.keyed.is_none() {
+        file.comment("Streamer's Debezium sources take the envelope's schema from a registry, even for JSON. Add its\nURL, or write keyed rows, which need none.");
+        let class = "org.apache.kafka.common.serialization.StringDeserializer";
+        file.set(
+            "hoodie.streamer.source.kafka.value.deserializer.class",
+            class,
+        );
+    } else {
+        file.comment(
+            "Save what `lakekey writer-config --schema` prints, and give its address here.",
+        );
+        file.set(
+            "hoodie.streamer.schemaprovider.source.schema.file",
+            &*format!("{}.avsc", output.table_name()),
+        );
+    }
 }
 
 fn options(output: &Output, writer: Writer) -> BTreeMap<String, String> {

@@ -46,6 +46,11 @@ fn converter(output: &Output, file: &mut PropertiesFile) {
     let mut set =
         |name: &str, value: Option<&str>| file.set(&format!("value.converter{name}"), value);
     match (framing, registry.apicurio_url.as_deref()) {
+        (Framing::Json, _) => {
+            let is_wrapped = output.json.as_ref().is_some_and(|json| json.is_wrapped);
+            set("", Some(&format!("{CONNECT}.json.JsonConverter")));
+            set(".schemas.enable", Some(&is_wrapped.to_string()));
+        }
         (Framing::Glue, _) => {
             set(
                 "",

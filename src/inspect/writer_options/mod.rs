@@ -2,6 +2,7 @@
 
 mod hudi;
 mod iceberg;
+mod json;
 mod output;
 mod properties_file;
 mod target;

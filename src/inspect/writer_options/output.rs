@@ -2,11 +2,14 @@
 
 use lakekey_core::enrich::Rules;
 
+use super::json::JsonOutput;
 use crate::config::PlannedOutput;
 
 pub(super) struct Output {
     pub rules: Rules,
     pub address: PlannedOutput,
+    /// Set if the values are JSON.
+    pub json: Option<JsonOutput>,
     pub first_input: Option<String>,
 }
 
@@ -44,6 +47,7 @@ impl Output {
             Some(_) => self.topic(),
             None => self.first_input.as_deref(),
         };
+        let topic = topic.filter(|_| self.json.is_none());
         topic.map(|topic| crate::registry::value_subject(self.rules.settings().framing, topic))
     }
 }

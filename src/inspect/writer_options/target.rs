@@ -1,7 +1,9 @@
 //! Chooses the writer, and refuses one that cannot read the output.
 
 use lakekey_core::hudi::Writer;
+use tokio::runtime::Handle;
 
+use super::json::JsonOutput;
 use super::output::Output;
 use super::{hudi, iceberg};
 use crate::config::{ConfigFile, STREAMER_AND_TRANSACTIONS};
@@ -22,7 +24,11 @@ pub(crate) struct WriterOptions {
 
 impl WriterOptions {
     /// With no `target`, the options are for the writer that `[hudi] writer` names.
-    pub(crate) fn new(config: &ConfigFile, target: Option<TargetWriter>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        config: &ConfigFile,
+        target: Option<TargetWriter>,
+        runtime: &Handle,
+    ) -> Result<Self, Error> {
         let rules = config.table().rules()?;
         let configured = match rules.table().writer() {
             Writer::Unnamed | Writer::Avro | Writer::Spark => TargetWriter::Spark,
@@ -42,6 +48,7 @@ impl WriterOptions {
             return Err(Error::Usage(STREAMER_AND_TRANSACTIONS.into()));
         }
         let output = Output {
+            json: JsonOutput::new(config, &rules, runtime)?,
             rules,
             address,
             first_input: config.first_topic(),
@@ -51,6 +58,16 @@ impl WriterOptions {
 
     pub(crate) fn warnings(&self) -> Vec<String> {
         self.output.rules.warnings()
+    }
+
+    /// The `.avsc` file with which the writer reads JSON.
+    pub(crate) fn schema(&self) -> Result<String, Error> {
+        match &self.output.json {
+            Some(json) => Ok(format!("{}\n", json.schema)),
+            None => Err(Error::Usage(
+                "--schema is for JSON; the schemas of Avro are in the registry".into(),
+            )),
+        }
     }
 
     /// The text of a properties file for the writer.

@@ -28,22 +28,56 @@ pub(crate) struct NewTopic<'a> {
     pub name: &'a str,
     /// `None` is the cluster's default.
     pub partitions: Option<u32>,
-    pub is_compacted: bool,
-    /// `None` is the cluster's default.
-    pub segment_bytes: Option<&'static str>,
+    /// Any other is the cluster's default.
+    pub settings: Vec<(&'static str, String)>,
 }
 
-impl NewTopic<'_> {
+impl<'a> NewTopic<'a> {
+    /// A topic that keeps every record until its retention ends, whatever the cluster's policy is.
+    pub(crate) fn log(name: &'a str, partitions: Option<u32>) -> Self {
+        Self::with_policy(name, partitions, "delete")
+    }
+
+    pub(crate) fn compacted(name: &'a str, partitions: u32) -> Self {
+        Self::with_policy(name, Some(partitions), "compact")
+    }
+
+    fn with_policy(name: &'a str, partitions: Option<u32>, policy: &str) -> Self {
+        Self {
+            name,
+            partitions,
+            settings: vec![("cleanup.policy", policy.into())],
+        }
+    }
+
+    pub(crate) fn with(mut self, setting: &'static str, value: impl ToString) -> Self {
+        self.settings.push((setting, value.to_string()));
+        self
+    }
+
+    /// The command with which an operator creates it.
+    pub(crate) fn command(&self, admin: &Admin) -> String {
+        let brokers = admin.settings().brokers(admin.side());
+        let name = self.name;
+        let mut text =
+            format!("kafka-topics.sh --bootstrap-server {brokers} --create --topic {name}");
+        text.extend(
+            self.partitions
+                .map(|count| format!(" --partitions {count}")),
+        );
+        text.extend(
+            self.settings
+                .iter()
+                .map(|(name, value)| format!(" --config {name}={value}")),
+        );
+        text
+    }
+
     fn request(&self) -> admin::NewTopic<'_> {
         let partitions = self.partitions.map_or(-1, |count| count as i32);
-        let mut request = admin::NewTopic::new(self.name, partitions, TopicReplication::Fixed(-1));
-        if let Some(bytes) = self.segment_bytes {
-            request = request.set("segment.bytes", bytes);
-        }
-        match self.is_compacted {
-            true => request.set("cleanup.policy", "compact"),
-            false => request,
-        }
+        let request = admin::NewTopic::new(self.name, partitions, TopicReplication::Fixed(-1));
+        let settings = self.settings.iter();
+        settings.fold(request, |request, (name, value)| request.set(name, value))
     }
 }
 
@@ -85,7 +119,33 @@ impl Admin {
         topics: &[NewTopic<'_>],
         wait: Duration,
     ) -> Result<BTreeMap<String, Creation>, KafkaError> {
+        self.request_topics(topics, wait, false)
+    }
+
+    pub(crate) fn create_one(&self, topic: &NewTopic<'_>, wait: Duration) -> Creation {
+        self.request_topic(topic, wait, false)
+    }
+
+    /// What [`Self::create_one`] would answer. Creates nothing.
+    pub(crate) fn try_creating(&self, topic: &NewTopic<'_>, wait: Duration) -> Creation {
+        self.request_topic(topic, wait, true)
+    }
+
+    fn request_topic(&self, topic: &NewTopic<'_>, wait: Duration, is_trial: bool) -> Creation {
+        match self.request_topics(std::slice::from_ref(topic), wait, is_trial) {
+            Ok(mut answers) => answers.remove(topic.name).unwrap_or(Creation::Exists),
+            Err(error) => Creation::Failed(error),
+        }
+    }
+
+    fn request_topics(
+        &self,
+        topics: &[NewTopic<'_>],
+        wait: Duration,
+        is_trial: bool,
+    ) -> Result<BTreeMap<String, Creation>, KafkaError> {
         let (admin, options) = self.admin_client(wait)?;
+        let options = options.validate_only(is_trial);
         let requests: Vec<_> = topics.iter().map(NewTopic::request).collect();
         let answers = match self
             .runtime

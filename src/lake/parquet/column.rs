@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lakekey_core::hudi::storage::snapshot::WHOLE_ROW;
 use lakekey_core::table::stored::Column;
 use lakekey_core::value::{ColumnType, Field, Logical, Value};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
@@ -12,6 +13,7 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, SchemaDescriptor};
 
+use super::whole_rows::WholeRows;
 use crate::lake::ranges::ObjectFile;
 
 /// Where the values of one dotted name come from.
@@ -20,6 +22,8 @@ pub(super) enum ColumnSource {
     Missing(Field<'static>),
     Composite,
     Leaf(Box<Leaf>),
+    /// It is set once a row group is started.
+    WholeRows(Option<WholeRows>),
 }
 
 pub(super) struct Leaf {
@@ -30,6 +34,9 @@ pub(super) struct Leaf {
 
 impl ColumnSource {
     pub(super) fn find(schema: &SchemaDescriptor, steps: &[String]) -> Self {
+        if steps == [WHOLE_ROW] {
+            return Self::WholeRows(None);
+        }
         let mut depth = 0;
         for (number, descriptor) in schema.columns().iter().enumerate() {
             let path = descriptor.path().parts();
@@ -54,7 +61,9 @@ impl ColumnSource {
     pub(super) fn column(&self) -> Column {
         let (kind, logical) = match self {
             Self::Missing(_) => (ColumnType::Absent, Logical::None),
-            Self::Composite => (ColumnType::Plain(Logical::None), Logical::None),
+            Self::Composite | Self::WholeRows(_) => {
+                (ColumnType::Plain(Logical::None), Logical::None)
+            }
             Self::Leaf(leaf) => avro_type(&leaf.descriptor),
         };
         Column::new(kind, logical)
@@ -66,6 +75,9 @@ impl ColumnSource {
         file: &Arc<ObjectFile>,
         group: &RowGroupMetaData,
     ) -> Result<(), ParquetError> {
+        if let Self::WholeRows(rows) = self {
+            *rows = Some(WholeRows::open(file, group)?);
+        }
         if let Self::Leaf(leaf) = self {
             let chunk = group.column(leaf.number);
             let first = chunk
@@ -87,6 +99,12 @@ impl ColumnSource {
         match self {
             Self::Missing(why) => (0..count).for_each(|_| column.push_missing(*why)),
             Self::Composite => (0..count).for_each(|_| column.push(Value::Record)),
+            Self::WholeRows(rows) => {
+                return rows
+                    .as_mut()
+                    .expect("a row group was started")
+                    .fill(count, column);
+            }
             Self::Leaf(leaf) => return leaf.fill(count, column),
         }
         Ok(())

@@ -2,5 +2,6 @@
 
 mod column;
 mod file;
+mod whole_rows;
 
 pub(super) use file::ParquetFile;

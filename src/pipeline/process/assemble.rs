@@ -80,7 +80,7 @@ pub(crate) fn worker<P: Produce>(
         input.output = None;
         input.tracked = None;
         input.on_lost_offsets = OnLostOffsets::Continue;
-        dispatcher = dispatcher.for_replay(rules, context.superseded);
+        dispatcher = dispatcher.for_replay(rules, context.superseded, pipeline.selection.clone());
         breaker = Breaker::default();
     }
     let health = pipeline.health.clone();

@@ -11,6 +11,7 @@ use crate::config::{PipelineConfig, TableConfig, TableSource};
 use crate::error::Error;
 use crate::lake::ReadError;
 use crate::pipeline::mode::Mode;
+use crate::pipeline::replay::selection::Selection;
 use crate::telemetry::health::{Health, Outage, Reporter};
 use crate::telemetry::metrics::Cause;
 use crate::time::Backoff;
@@ -37,6 +38,12 @@ impl PipelineHandle {
             config,
             pipeline: OnceLock::new(),
         }
+    }
+
+    /// Limits a replay to some of the dead letters.
+    pub(crate) fn with_selection(mut self, selection: Selection) -> Self {
+        self.identity.selection = Arc::new(selection);
+        self
     }
 
     pub(crate) fn health(&self) -> Arc<Health> {

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use crate::config::PipelineConfig;
 use crate::pipeline::mode::Mode;
+use crate::pipeline::replay::selection::Selection;
 use crate::pipeline::stop::Stop;
 use crate::telemetry::health::Health;
 use crate::telemetry::metrics::Metrics;
@@ -13,6 +14,8 @@ use crate::telemetry::metrics::Metrics;
 #[derive(Clone)]
 pub(crate) struct PipelineIdentity {
     pub mode: Mode,
+    /// The dead letters that a replay settles.
+    pub selection: Arc<Selection>,
     pub metrics: Metrics,
     pub health: Arc<Health>,
     pub stop: Arc<Stop>,
@@ -25,6 +28,7 @@ impl PipelineIdentity {
         let stop = Arc::new(Stop::new(config.output.drain_timeout, health.clone()));
         Self {
             mode,
+            selection: Arc::default(),
             metrics,
             health,
             stop,

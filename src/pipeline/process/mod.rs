@@ -6,6 +6,7 @@ mod connect;
 mod handle;
 mod identity;
 mod monitor;
+mod outlet;
 mod pipeline;
 mod preflight;
 mod replay_start;
@@ -17,6 +18,7 @@ mod waiting_letters;
 pub(super) mod worker_context;
 
 pub(crate) use handle::PipelineHandle;
+pub(crate) use outlet::{Outlet, RepairedState};
 pub(crate) use pipeline::Pipeline;
 pub(crate) use shared_clients::SharedClients;
 pub(crate) use supervisor::run;

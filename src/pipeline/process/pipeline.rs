@@ -12,6 +12,7 @@ use crate::config::PipelineConfig;
 use crate::error::Error;
 use crate::kafka::Side;
 use crate::pipeline::mode::Mode;
+use crate::pipeline::replay::selection::Selection;
 use crate::pipeline::state::StateRecorder;
 
 /// A pipeline whose table has been read. Only this folder sees all of it, and gives the workers and
@@ -41,10 +42,29 @@ impl Pipeline {
         Self::with_identity(config, identity)
     }
 
+    /// A replay of some of the dead letters.
+    pub(crate) fn for_letters(
+        config: PipelineConfig,
+        mode: Mode,
+        selection: Selection,
+    ) -> Result<Arc<Self>, Error> {
+        let mut identity = PipelineIdentity::new(&config, &config.table.hudi.version, mode);
+        identity.selection = Arc::new(selection);
+        Self::with_identity(config, identity)
+    }
+
     pub(super) fn with_identity(
         config: PipelineConfig,
         identity: PipelineIdentity,
     ) -> Result<Arc<Self>, Error> {
+        for rule in &config.table.enrich.mend {
+            for remedy in rule.remedies() {
+                identity
+                    .metrics
+                    .mended
+                    .with_label_values(&[&rule.field, <&str>::from(remedy)]);
+            }
+        }
         Ok(Arc::new(Self {
             rules: config.table.rules()?,
             config,

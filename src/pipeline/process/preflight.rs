@@ -290,7 +290,10 @@ impl Preflight<'_> {
         carryover: Carryover,
     ) -> WorkerContext {
         let Pipeline { config, rules, .. } = self.pipeline;
-        let form = rules.settings().keyed_form();
+        let form = rules
+            .settings()
+            .keyed_form()
+            .filter(|_| !rules.settings().is_json());
         WorkerContext {
             topics,
             topic_ids: monitor.topic_ids.clone(),

@@ -11,6 +11,7 @@ use super::tracking;
 use crate::error::Error;
 use crate::kafka::{KafkaError, Side};
 use crate::pipeline::replay::search::Search;
+use crate::pipeline::replay::states::StateAccess;
 use crate::pipeline::replay::superseded::Superseded;
 use crate::pipeline::replay::tracked::TrackedReplay;
 use crate::pipeline::state::{GroupState, remembered_offsets};
@@ -36,6 +37,7 @@ pub(super) fn prepare(
     let search = Search {
         config,
         rules: &pipeline.rules,
+        selection: &pipeline.selection,
         registry: &prepared.registry,
         input,
         output,
@@ -65,11 +67,14 @@ pub(super) fn prepare(
     let replay = TrackedReplay {
         search: &search,
         dead_letter_topic: &topic,
-        inputs: &inputs,
-        restorer: &restorer,
-        pipeline_commits: own_group.commits(),
+        access: StateAccess {
+            inputs: &inputs,
+            restorer: &restorer,
+            pipeline_commits: own_group.commits(),
+            output,
+            stop: &pipeline.stop,
+        },
         is_forced: includes_superseded,
-        stop: &pipeline.stop,
     };
     let pause_or_fail = || match pause()? || !input.has_members(group) {
         true => Ok(()),

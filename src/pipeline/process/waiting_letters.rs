@@ -138,9 +138,7 @@ impl WaitingLetters {
 
 impl LetterCount {
     fn add(&mut self, reason: &str, timestamp_ms: Option<i64>) {
-        // A later release's reason has no label here.
-        let known = Reason::all().find(|known| known.as_str() == reason);
-        let reason = known.unwrap_or(Reason::BadValue);
+        let reason = Reason::named(reason);
         *self.by_reason.entry(reason.as_str()).or_default() += 1;
         // Nothing is lost with a letter that a newer event has superseded.
         if reason != Reason::Superseded {

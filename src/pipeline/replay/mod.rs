@@ -2,6 +2,8 @@
 
 pub(super) mod pause;
 pub(super) mod search;
+pub(super) mod selection;
+pub(super) mod states;
 pub(super) mod superseded;
 pub(super) mod tracked;
 pub(super) mod unreplayed;

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use lakekey_core::enrich::superseded::{self, Event, Identity, SupersededFilter};
 use lakekey_core::enrich::{Enricher, Message, OutputRow, Rules, Verdict, dead_letter};
 
+use super::selection::Selection;
 use super::superseded::Superseded;
 use super::unreplayed::Unreplayed;
 use crate::config::PipelineConfig;
@@ -21,6 +22,7 @@ use crate::scan::VerdictReader;
 pub(crate) struct Search<'a> {
     pub config: &'a PipelineConfig,
     pub rules: &'a Rules,
+    pub selection: &'a Selection,
     pub registry: &'a Registry,
     pub input: &'a Admin,
     pub output: &'a Admin,
@@ -77,6 +79,7 @@ impl Search<'_> {
         // The second pass can meet records that became dead letters after `letters` was read.
         let mut compare = |scan, has_new_letters: bool| {
             reader.messages(scan, |message| {
+                let message = &self.as_replayed(message);
                 if let Some(row) = competing_event(&reader, &mut enricher, message, &filter)? {
                     let by_letter = letters.has_copy.get(&row.event.identity).copied();
                     let by_verdict = !has_new_letters || row.is_forwarded || row.has_copy;
@@ -117,6 +120,13 @@ impl Search<'_> {
         Ok((unreplayed, scan))
     }
 
+    /// An edit applies to the letter's record in the input too, so that the two are still one event.
+    fn as_replayed<'m>(&'m self, message: &Message<'m>) -> Message<'m> {
+        self.rules
+            .settings()
+            .normalized(&self.selection.edited(message))
+    }
+
     fn read_letters(
         &self,
         topic: &str,
@@ -130,9 +140,10 @@ impl Search<'_> {
         unreplayed.for_each(scan, &reader, |letter, message| {
             let held_at_ms = letter.held_at_ms.or(message.timestamp_ms);
             // The timestamp says when the dead letter was written, not when its record was.
+            let is_withheld = self.selection.withheld(message).is_some();
             let message = Message {
                 timestamp_ms: None,
-                ..*message
+                ..self.as_replayed(message)
             };
             let mut partition = None;
             let row = row_event(&reader, &mut enricher, &message, |verdict| {
@@ -146,7 +157,8 @@ impl Search<'_> {
             letters
                 .has_copy
                 .insert(superseded::identity(&message), has_copy);
-            let row = row.filter(|row| row.is_forwarded || (row.has_copy && !had_copy));
+            let row =
+                row.filter(|row| !is_withheld && (row.is_forwarded || (row.has_copy && !had_copy)));
             if let Some((row, partition)) = row.zip(partition.transpose()?) {
                 let destination = Destination {
                     partition,
@@ -214,6 +226,7 @@ impl Search<'_> {
         let mut enricher = Enricher::new(self.rules.for_output());
         let reader = self.reader("output");
         reader.messages(scan, |message| {
+            let message = &self.rules.settings().normalized(message);
             let partition = Partition::new(message.origin.topic, message.origin.partition);
             oldest_ms.entry(partition).or_insert(message.timestamp_ms);
             if let Some(row) = competing_event(&reader, &mut enricher, message, filter)? {

@@ -4,38 +4,25 @@
 //! than the state. A replay can die between a row and its state, and the pipeline would not send that
 //! row again. So each letter's place is added to its key's state before any letter is sent.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
 use std::task::Poll;
-use std::time::{Duration, Instant};
 
 use lakekey_core::enrich::superseded::LogPosition;
-use lakekey_core::enrich::{Enricher, KeyState, KeyStates, OutputRecord, Reason, ReplayedLetter};
+use lakekey_core::enrich::{Enricher, KeyState, KeyStates, Reason, ReplayedLetter};
 
 use super::search::Search;
+use super::states::{StateAccess, StateChanges, States};
 use super::superseded::Superseded;
-use crate::error::Error;
-use crate::kafka::{Appender, Commits, Delivery, KafkaError, Partition, Producer, REQUEST_TIMEOUT};
-use crate::pipeline::checkpoint::Checkpoint;
-use crate::pipeline::stop::Stop;
-use crate::pipeline::worker::tracked_inputs::TrackedInputs;
-use crate::state::{Restore, RestoreStatus, Restored, Restorer, Scope, StoreError, Ticket};
+use crate::kafka::{KafkaError, Partition};
+use crate::state::{Restored, StoreError};
 use crate::time::now_ms;
-
-/// The longest outage that a restore waits out.
-const OUTAGE_LIMIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct TrackedReplay<'a> {
     pub search: &'a Search<'a>,
     pub dead_letter_topic: &'a str,
-    pub inputs: &'a TrackedInputs,
-    pub restorer: &'a Restorer,
-    pub pipeline_commits: Commits,
+    pub access: StateAccess<'a>,
     pub is_forced: bool,
-    pub stop: &'a Stop,
 }
-
-type States = BTreeMap<Partition, Restored>;
 
 /// What the state says of the letters.
 #[derive(Default)]
@@ -45,8 +32,8 @@ struct Survey {
     /// Whether the state cannot tell if some letter is superseded.
     is_in_doubt: bool,
     superseded: Superseded,
-    /// The states to store ahead, by input partition and record key.
-    intents: BTreeMap<Partition, HashMap<String, Vec<u8>>>,
+    /// The states to store ahead.
+    intents: StateChanges,
 }
 
 impl TrackedReplay<'_> {
@@ -61,75 +48,17 @@ impl TrackedReplay<'_> {
             return Ok((tracked, search_input()?));
         }
         // Most of the state is read before the pause, to keep it short.
-        self.restore(&tracked)?;
+        self.access.restore(&tracked)?;
         pause()?;
-        let states = self.restore(&tracked)?;
+        let states = self.access.restore(&tracked)?;
         let mut survey = self.survey(&states, &Superseded::default())?;
         if survey.is_in_doubt {
             let by_input = search_input()?;
             survey = self.survey(&states, &by_input)?;
             survey.superseded.0.extend(by_input.0);
         }
-        self.store_intents(&states, &survey)?;
+        self.access.store(&states, &survey.intents)?;
         Ok((states.into_keys().collect(), survey.superseded))
-    }
-
-    fn scope(&self, partition: &Partition) -> Scope {
-        Scope {
-            generation: self.inputs.inputs[&*partition.topic].generations.current,
-            input: partition.clone(),
-        }
-    }
-
-    /// Restores the partitions, and leaves out those whose state lacks delivered records.
-    fn restore(&self, partitions: &BTreeSet<Partition>) -> Result<States, KafkaError> {
-        let start = |partition: &Partition| {
-            let ticket = Ticket::default();
-            let scope = self.scope(partition);
-            self.restorer.start(scope, Arc::downgrade(&ticket));
-            ticket
-        };
-        let tickets = Vec::from_iter(partitions.iter().map(start));
-        let mut states = States::new();
-        for (partition, ticket) in partitions.iter().zip(tickets) {
-            let restored = self.await_restore(&ticket)?;
-            let commit = self.pipeline_commits.get(partition);
-            let note = commit
-                .map(Checkpoint::read)
-                .transpose()?
-                .and_then(|c| c.state);
-            let note = self.inputs.inputs[&*partition.topic].own(note);
-            let is_whole = restored
-                .marker
-                .as_ref()
-                .zip(note)
-                .is_some_and(|(marker, note)| {
-                    marker.is_caught_up && !note.has_lapsed && marker.sequence >= note.sequence
-                });
-            if is_whole {
-                states.insert(partition.clone(), restored);
-            }
-        }
-        Ok(states)
-    }
-
-    fn await_restore(&self, ticket: &Ticket) -> Result<Restored, Error> {
-        let mut stalled_since = None;
-        loop {
-            match std::mem::take(&mut *ticket.lock()) {
-                RestoreStatus::Done(restored) => return Ok(restored),
-                RestoreStatus::Failed(error) => return Err(error),
-                RestoreStatus::Stalled(outage)
-                    if stalled_since.get_or_insert_with(Instant::now).elapsed() > OUTAGE_LIMIT =>
-                {
-                    return Err(Error::Failed(format!("gave up: {}", outage.message)));
-                }
-                RestoreStatus::Running | RestoreStatus::Stalled(_) => {}
-            }
-            if !self.stop.sleep(Duration::from_millis(20)) {
-                return Err(Error::Failed("stopped before any letter was sent".into()));
-            }
-        }
     }
 
     /// Judges each letter that `skipped` does not name.
@@ -137,13 +66,15 @@ impl TrackedReplay<'_> {
         let mut survey = Survey::default();
         let mut enricher = Enricher::new(self.search.rules.clone());
         let reader = self.search.reader("state");
-        let lifetime_ms = self.inputs.forget_deleted_after.as_millis();
+        let lifetime_ms = self.access.inputs.forget_deleted_after.as_millis();
         let (unreplayed, scan) = self.search.letters(self.dead_letter_topic)?;
         unreplayed.for_each(scan, &reader, |letter, message| {
             let origin = letter.origin;
-            if skipped.rejection(origin).is_some() {
+            let selection = self.search.selection;
+            if skipped.rejection(origin).is_some() || selection.withheld(message).is_some() {
                 return Ok(());
             }
+            let message = &selection.edited(message);
             let partition = Partition::new(origin.topic, origin.partition);
             let restored = states.get(&partition);
             let held_at_ms = letter.held_at_ms.or(message.timestamp_ms).unwrap_or(0);
@@ -190,30 +121,6 @@ impl TrackedReplay<'_> {
             Ok(())
         })?;
         Ok(survey)
-    }
-
-    fn store_intents(&self, states: &States, survey: &Survey) -> Result<(), KafkaError> {
-        if survey.intents.values().all(HashMap::is_empty) {
-            return Ok(());
-        }
-        let delivery = Delivery {
-            max_batch_bytes: 100_000,
-            ..Delivery::default()
-        };
-        let producer = Producer::new(self.search.output.settings(), delivery)?;
-        let mut appender = Appender::new(producer, &self.inputs.state_topic, REQUEST_TIMEOUT);
-        for (partition, restored) in states {
-            let scope = self.scope(partition).name();
-            for (key, state) in survey.intents.get(partition).into_iter().flatten() {
-                appender.send(&OutputRecord {
-                    partition: restored.state_partition,
-                    key: Some(format!("{scope}/{key}").as_bytes()),
-                    value: Some(state),
-                    ..OutputRecord::default()
-                })?;
-            }
-        }
-        appender.flush(None)
     }
 }
 

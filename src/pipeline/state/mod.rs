@@ -14,6 +14,7 @@ mod start_check;
 pub(super) use group::GroupState;
 pub(crate) use group::remembered_offsets;
 pub(super) use recorder::StateRecorder;
+pub(super) use replay_pause::ReplayPause;
 pub(super) use restore::{RestoredState, Restorer};
 pub(crate) use resume::Resumption;
 pub(crate) use start::{StartPosition, Starter};

@@ -86,11 +86,11 @@ impl StartCheck<'_> {
     ) -> Result<Option<i64>, KafkaError> {
         let mut scan = Scan::of_partitions(self.output, written, group)?;
         scan.keep_newest(SAMPLE);
-        let framing = self.config.table.enrich.framing;
+        let settings = &self.config.table.enrich;
         let mut highest = None;
         scan.for_each(|record| {
             highest = highest.max(offset_in_keyed_row(
-                framing,
+                settings,
                 &record.message(record.origin("")),
             ));
             ControlFlow::<()>::Continue(())

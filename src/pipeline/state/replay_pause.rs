@@ -1,5 +1,7 @@
 //! Passes a replay's request for a pause through the contract topic, to the running pipeline.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::group::GroupState;
@@ -26,7 +28,46 @@ pub(crate) struct ReplayPause<'a> {
     pub(super) known: &'a KnownPause,
 }
 
-impl ReplayPause<'_> {
+impl<'a> ReplayPause<'a> {
+    /// Runs `work` while the pipeline is paused, for a command that has no workers. `work` must write
+    /// nothing once the pause has lapsed.
+    pub(crate) fn during<T>(
+        config: &PipelineConfig,
+        store: ContractStore<'a>,
+        input: &Admin,
+        stop: &Stop,
+        work: impl FnOnce(&KnownPause) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let known = &KnownPause::default();
+        let pause = &ReplayPause {
+            config,
+            is_replay: true,
+            store,
+            known,
+        };
+        let outcome = pause
+            .acquire(input, stop)
+            .map_err(Error::from)
+            .and_then(|()| {
+                let (is_working, ended) = mpsc::channel::<()>();
+                thread::scope(|scope| {
+                    scope.spawn(move || {
+                        while ended.recv_timeout(POLL_PERIOD) == Err(RecvTimeoutError::Timeout) {
+                            // If this keeps failing, the pause lapses.
+                            let _ = pause.renew();
+                        }
+                    });
+                    let _is_working = is_working;
+                    work(known)
+                })
+            });
+        // A pause that is not ended runs out by itself.
+        let _ = pause
+            .store
+            .write(&Vec::from_iter(pause.release()), &mut None);
+        outcome
+    }
+
     fn names(&self) -> [&str; 2] {
         [&self.config.input.group, &self.config.output.topic]
     }
@@ -109,7 +150,7 @@ impl ReplayPause<'_> {
                 return Ok(());
             }
             if asked_at.elapsed() > limit || !stop.sleep(POLL_PERIOD) {
-                let why = "the running pipeline has not paused for the replay, so no letter was \
+                let why = "the running pipeline has not paused, so nothing was \
                            sent; see that every instance is ready and of this release, or stop them";
                 return Err(Error::Failed(why.into()).into());
             }

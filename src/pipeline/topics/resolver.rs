@@ -231,13 +231,9 @@ impl Resolver {
         let requests: Vec<_> = found
             .iter()
             .filter(|(_, availability)| is_missing(availability))
-            .map(|(name, _)| NewTopic {
-                name,
-                partitions: self
-                    .pinned_count(name)
-                    .or(self.parts.output.new_topic_partitions),
-                is_compacted: false,
-                segment_bytes: None,
+            .map(|(name, _)| {
+                let pinned = self.pinned_count(name);
+                NewTopic::log(name, pinned.or(self.parts.output.new_topic_partitions))
             })
             .collect();
         if !requests.is_empty() {

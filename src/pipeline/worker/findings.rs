@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(200_000).unwrap();
 
 /// The warnings that were given, each by its schema and a checksum of its text.
-pub(crate) struct Findings(Mutex<LruCache<(SchemaRef, u32), ()>>);
+pub(crate) struct Findings(Mutex<LruCache<(Option<SchemaRef>, u32), ()>>);
 
 impl Default for Findings {
     fn default() -> Self {
@@ -23,13 +23,10 @@ impl Default for Findings {
 impl Findings {
     pub(crate) fn report(&self, findings: Vec<SchemaFinding>) {
         for SchemaFinding { id, message, .. } in findings {
-            let mut given = self.0.lock();
-            if let Some(id) = id
-                && given
-                    .put((id, crc32fast::hash(message.as_bytes())), ())
-                    .is_none()
-            {
-                tracing::warn!("schema {id}: {}", printable(&message, 500));
+            let checksum = crc32fast::hash(message.as_bytes());
+            if self.0.lock().put((id, checksum), ()).is_none() {
+                let source = id.map_or("JSON".into(), |id| format!("schema {id}"));
+                tracing::warn!("{source}: {}", printable(&message, 500));
             }
         }
     }

@@ -89,7 +89,7 @@ impl SchemaSource for Apicurio {
         }
     }
 
-    fn http(&self) -> &Http {
-        &self.client.0
+    fn http(&self) -> Option<&Http> {
+        Some(&self.client.0)
     }
 }

@@ -81,7 +81,7 @@ impl SchemaSource for Confluent {
         self.subjects.is_compatible(subject, schema).await
     }
 
-    fn http(&self) -> &Http {
-        &self.client.0
+    fn http(&self) -> Option<&Http> {
+        Some(&self.client.0)
     }
 }

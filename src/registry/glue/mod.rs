@@ -209,7 +209,7 @@ impl SchemaSource for Glue {
         Ok(None)
     }
 
-    fn http(&self) -> &Http {
-        &self.client.0
+    fn http(&self) -> Option<&Http> {
+        Some(&self.client.0)
     }
 }

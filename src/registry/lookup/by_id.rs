@@ -127,7 +127,7 @@ impl SchemaFetch {
             tokio::time::sleep(pause.min(left)).await;
             pause = pause.saturating_mul(3);
             let is_over = since.elapsed() >= self.grace_period;
-            if is_over || !self.source.http().is_strained() {
+            if is_over || !self.source.http().is_some_and(|http| http.is_strained()) {
                 answer = self.fetch().await?;
             }
             if is_over || !answer.may_be_replica_lag() {

@@ -1,4 +1,4 @@
-//! Every metric's name, labels and buckets. Labels come from closed sets, never from a record.
+//! Every metric's name, labels and buckets. Labels come from closed sets or the settings, never from a record.
 
 use std::collections::BTreeMap;
 
@@ -57,6 +57,7 @@ pub(crate) struct Metrics {
     pub letter_expiry: IntGauge,
     pub dropped: IntCounterVec,
     pub suspect: IntCounterVec,
+    pub mended: IntCounterVec,
     pub output: IntCounterVec,
     pub processing: Histogram,
     pub end_to_end: Histogram,
@@ -95,6 +96,13 @@ impl Metrics {
                 "lakekey_dead_letter_expiry_timestamp_seconds",
                 "When retention may delete the oldest dead letter that waits, or 0 for never",
             ),
+            mended: registry.register(IntCounterVec::new(
+                Opts::new(
+                    "lakekey_mended_values_total",
+                    "Values that a rule has mended in delivered records",
+                ),
+                &["field", "rule"],
+            )),
             consumed: registry.counter("lakekey_records_consumed_total", "Records read"),
             records: registry.counters(
                 "lakekey_records_total",

@@ -27,11 +27,12 @@ impl Cause {
 pub(crate) struct Suspicions(pub(super) [bool; Self::KINDS.len()]);
 
 impl Suspicions {
-    pub(super) const KINDS: [&str; 4] = [
+    pub(super) const KINDS: [&str; 5] = [
         "default_partition",
         "slash_in_value",
         "separator_in_key",
         "null_in_array",
+        "unknown_member",
     ];
 
     pub(crate) fn of(keys: &Keys) -> Self {
@@ -40,6 +41,7 @@ impl Suspicions {
             keys.slash_in_value,
             keys.separator_in_key,
             keys.null_in_array,
+            keys.unknown_member,
         ])
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use lakekey_core::enrich::{self, Cure, DropReason};
+use lakekey_core::enrich::{self, Addition, DropReason, Mend, MendRule};
 use lakekey_core::table::event_time;
 use prometheus::IntCounterVec;
 use prometheus::local::LocalHistogram;
@@ -19,7 +19,7 @@ pub(crate) enum Outcome {
         partition: u32,
         event_time_ms: Option<i64>,
         suspicions: Suspicions,
-        cure: Option<Cure>,
+        addition: Option<Addition>,
     },
     DeadLettered(enrich::Reason),
     Dropped(DropReason),
@@ -36,9 +36,14 @@ pub(crate) enum Outcome {
 pub(crate) struct RecordMetrics {
     pub outcome: Outcome,
     pub bad_timestamp: Option<event_time::Reason>,
+    pub mended: Option<MendSet>,
     pub read_at: Moment,
     pub input_timestamp_ms: Option<i64>,
 }
+
+/// Stands for the fields and rules with which a record was mended, and keeps [`RecordMetrics`] small.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct MendSet(u16);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum CounterKey {
@@ -46,7 +51,8 @@ enum CounterKey {
     Rejected(enrich::Reason),
     Dropped(DropReason),
     ForwardedDelete,
-    Cure(Cure),
+    Addition(Addition),
+    Mended(MendSet),
 }
 
 /// Counts that are not yet published to the shared [`Metrics`].
@@ -59,6 +65,8 @@ pub(crate) struct PendingMetrics {
     by_partition: Vec<u64>,
     suspect: [u64; Suspicions::KINDS.len()],
     rare_counts: BTreeMap<CounterKey, u64>,
+    /// The labels of each [`MendSet`] so far.
+    mend_sets: Vec<Vec<[String; 2]>>,
     processing: LocalHistogram,
     end_to_end: LocalHistogram,
     event_age: LocalHistogram,
@@ -74,6 +82,7 @@ impl PendingMetrics {
             by_partition: Vec::new(),
             suspect: Default::default(),
             rare_counts: BTreeMap::new(),
+            mend_sets: Vec::new(),
             processing: metrics.processing.local(),
             end_to_end: metrics.end_to_end.local(),
             event_age: metrics.event_age.local(),
@@ -92,9 +101,23 @@ impl PendingMetrics {
         self.repeats_due += count;
     }
 
+    #[cold]
+    pub(crate) fn mend_set(&mut self, rules: &[MendRule], mends: &[Mend]) -> Option<MendSet> {
+        let label =
+            |mend: &Mend| [&rules[mend.rule].field, <&str>::from(mend.remedy)].map(str::to_owned);
+        let labels = Vec::from_iter(mends.iter().map(label));
+        let known = self.mend_sets.iter().position(|known| *known == labels);
+        let number = u16::try_from(known.unwrap_or(self.mend_sets.len())).ok()?;
+        self.mend_sets.extend(known.is_none().then_some(labels));
+        Some(MendSet(number))
+    }
+
     pub(crate) fn finish(&mut self, record: &RecordMetrics, now: Moment) {
         if let Some(reason) = record.bad_timestamp {
             self.count(CounterKey::BadTimestamp(reason));
+        }
+        if let Some(set) = record.mended {
+            self.count(CounterKey::Mended(set));
         }
         match record.outcome {
             Outcome::MadeDelete | Outcome::State => return,
@@ -108,10 +131,10 @@ impl PendingMetrics {
                 partition,
                 event_time_ms,
                 suspicions,
-                cure,
+                addition,
             } => {
-                if let Some(cure) = cure {
-                    self.count(CounterKey::Cure(cure));
+                if let Some(addition) = addition {
+                    self.count(CounterKey::Addition(addition));
                 }
                 let partition = partition as usize;
                 if partition >= self.by_partition.len() {
@@ -159,9 +182,16 @@ impl PendingMetrics {
                     add(&metrics.rejected, reason.as_str(), *count);
                     add(&metrics.records, "dead_lettered", *count);
                 }
+                CounterKey::Mended(MendSet(number)) => {
+                    for labels in &self.mend_sets[usize::from(*number)] {
+                        metrics.mended.with_label_values(labels).inc_by(*count);
+                    }
+                }
                 CounterKey::ForwardedDelete => metrics.forwarded_deletes.inc_by(*count),
-                CounterKey::Cure(Cure::Move) => metrics.moves.inc_by(*count),
-                CounterKey::Cure(Cure::CompletedDelete) => metrics.completed_deletes.inc_by(*count),
+                CounterKey::Addition(Addition::Move) => metrics.moves.inc_by(*count),
+                CounterKey::Addition(Addition::CompletedDelete) => {
+                    metrics.completed_deletes.inc_by(*count)
+                }
                 CounterKey::Dropped(reason) => {
                     add(&metrics.dropped, reason.as_str(), *count);
                     add(&metrics.records, "dropped", *count);

@@ -1,5 +1,6 @@
 //! Times read, generate and route on one core with no Kafka, beside apache-avro's decoding alone.
 
+mod json;
 mod workload;
 
 use std::ffi::CStr;
@@ -10,10 +11,11 @@ use std::time::Instant;
 use apache_avro::reader::datum::GenericDatumReader;
 use clap::Parser;
 use lakekey_core::avro::Schema;
+use lakekey_core::convert::JsonTypes;
 use lakekey_core::enrich::{
     Encoder, EnrichSettings, Enricher, Lookup, Message, NamedSchema, Rules, Schemas,
 };
-use lakekey_core::framing::SchemaRef;
+use lakekey_core::framing::{Framing, SchemaRef};
 use lakekey_core::hudi;
 use lakekey_core::table::Origin;
 use workload::{Generator, Workload};
@@ -22,7 +24,7 @@ const ROUNDS: usize = 9;
 /// The number of distinct records, which is enough that the branch predictor cannot learn them.
 const RECORDS: u64 = 10_000;
 
-/// Prints nanoseconds a record as JSON: lakekey's and apache-avro's, for each round.
+/// Prints nanoseconds a record as JSON: lakekey's, and apache-avro's or serde_json's, for each round.
 #[derive(Parser)]
 struct Options {
     workload: Workload,
@@ -31,7 +33,7 @@ struct Options {
     passes: Option<usize>,
 }
 
-fn rules(timestamps: &[(&str, &str)]) -> Rules {
+fn rules(workload: Workload, timestamps: &[(&str, &str)]) -> Rules {
     let options = [
         ("hoodie.datasource.write.keygenerator.type", "CUSTOM"),
         ("hoodie.datasource.write.recordkey.field", "tenant,order_id"),
@@ -51,10 +53,16 @@ fn rules(timestamps: &[(&str, &str)]) -> Rules {
         options: options.collect(),
         ..Default::default()
     };
-    let settings = EnrichSettings {
+    let mut settings = EnrichSettings {
         max_ahead_ms: i64::MAX,
         ..EnrichSettings::default()
     };
+    if workload == Workload::Json {
+        settings.framing = Framing::Json;
+        settings.json_types = JsonTypes::new(&workload.schema().to_string())
+            .ok()
+            .map(Arc::new);
+    }
     Rules::new(&hudi, settings, 0).expect("the options are valid")
 }
 
@@ -126,6 +134,11 @@ fn measure(options: &Options, rules: &Rules) -> Result<(), Box<dyn std::error::E
         return Ok(());
     }
     let theirs = |value: &Vec<u8>| {
+        if workload == Workload::Json {
+            return drop(black_box(serde_json::from_slice::<serde_json::Value>(
+                value,
+            )));
+        }
         drop(black_box(
             their_reader
                 .read_value(&mut &value[5..])
@@ -150,11 +163,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     const FORMAT: &str = "hoodie.keygen.timebased.input.dateformat";
     let options = Options::parse();
     let rules = match options.workload {
-        Workload::DateString => rules(&[
-            (TYPE, "DATE_STRING"),
-            (FORMAT, "yyyy-MM-dd'T'HH:mm:ss.SSSZ"),
-        ]),
-        _ => rules(&[(TYPE, "EPOCHMILLISECONDS")]),
+        Workload::DateString => rules(
+            options.workload,
+            &[
+                (TYPE, "DATE_STRING"),
+                (FORMAT, "yyyy-MM-dd'T'HH:mm:ss.SSSZ"),
+            ],
+        ),
+        _ => rules(options.workload, &[(TYPE, "EPOCHMILLISECONDS")]),
     };
     measure(&options, &rules)
 }

@@ -1,6 +1,7 @@
 //! Loads the benchmark's records into Kafka, and checks what a contender made of them.
 
 mod delay;
+mod json;
 mod murmur2;
 mod workload;
 

@@ -4,7 +4,11 @@
 //! runs. Java's Avro and apache-avro both decode them during a benchmark.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
+use super::json::put_json;
+
+use apache_avro::reader::datum::GenericDatumReader;
 use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -19,6 +23,8 @@ pub(crate) const OLD_TENANTS: u64 = 20;
 pub(crate) const NEW_TENANTS: u64 = 300;
 const SCHEMAS: u64 = 2000;
 
+static ORDER: LazyLock<apache_avro::Schema> =
+    LazyLock::new(|| apache_avro::Schema::parse(Workload::Json.schema()).expect("it is valid"));
 const WORDS: [&str; 16] = [
     "express", "standard", "gift", "priority", "mobile", "desktop", "partner", "retail", "north",
     "harbour", "station", "market", "garden", "bridge", "central", "valley",
@@ -32,6 +38,8 @@ pub(crate) enum Workload {
     Wide,
     /// Orders whose time is text.
     DateString,
+    /// The same orders as JSON, of about 600 bytes.
+    Json,
     /// Orders over 100,000 partition paths.
     ManyPaths,
     /// Orders of which every hundredth has a note of 24,000 bytes that do not compress.
@@ -114,6 +122,8 @@ pub(crate) struct Generator {
     workload: Workload,
     schema_id: u32,
     days: Vec<String>,
+    /// Set if the orders are JSON.
+    json_reader: Option<GenericDatumReader<'static>>,
     order: Order,
 }
 
@@ -126,6 +136,11 @@ impl Generator {
             days: (0..workload.paths().1)
                 .map(|n| day(n).to_string())
                 .collect(),
+            json_reader: (workload == Workload::Json).then(|| {
+                GenericDatumReader::builder(&ORDER)
+                    .build()
+                    .expect("it has no references")
+            }),
             order: Order::default(),
         }
     }
@@ -184,6 +199,13 @@ impl Generator {
             avro.long(0);
         }
 
+        if let Some(reader) = &self.json_reader {
+            let decoded = reader
+                .read_value(&mut &order.value[5..])
+                .expect("an order decodes");
+            order.value.clear();
+            put_json(&mut order.value, &decoded);
+        }
         order.record_key.clear();
         write!(order.record_key, "tenant:tenant-{tenant},order_id:{id}").expect("in memory");
         order.partition_path.clear();

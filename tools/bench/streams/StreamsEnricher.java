@@ -1,5 +1,8 @@
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -38,12 +41,15 @@ import org.apache.kafka.streams.processor.api.Record;
 /**
  * lakekey's job done by Kafka Streams and Hudi's own key generator, as someone who cares for speed
  * would write it: values pass through as bytes, Avro's fast reader builds only the four fields that
- * are needed, objects are reused, and batches are large.
+ * are needed, objects are reused, and batches are large. JSON is read by Jackson's streaming parser,
+ * which skips all but those four members.
  *
- * <p>Arguments: broker, group, input, output, record count, registry URL, Hudi options file, state folder.
+ * <p>Arguments: broker, group, input, output, record count, the registry's URL or for JSON an
+ * .avsc file, Hudi options file, state folder.
  */
 public final class StreamsEnricher {
   private static final List<String> FIELDS = List.of("order_id", "tenant", "country", "created_at");
+  private static final JsonFactory JSON = new JsonFactory();
   private static final int FRAME_BYTES = 5;
 
   /** Carries the path's hash to the partitioner. */
@@ -116,10 +122,12 @@ public final class StreamsEnricher {
     @Override
     public void process(Record<byte[], byte[]> record) {
       byte[] value = record.value();
-      var reader = READERS.computeIfAbsent(ByteBuffer.wrap(value).getInt(1), this::reader);
-      decoder = DecoderFactory.get().binaryDecoder(value, FRAME_BYTES, value.length - FRAME_BYTES, decoder);
       try {
-        order = reader.read(order, decoder);
+        if (registry.endsWith(".avsc")) {
+          readJson(value);
+        } else {
+          readAvro(value);
+        }
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
@@ -132,15 +140,45 @@ public final class StreamsEnricher {
       count.run();
     }
 
+    private void readAvro(byte[] value) throws IOException {
+      var reader = READERS.computeIfAbsent(ByteBuffer.wrap(value).getInt(1), this::reader);
+      decoder = DecoderFactory.get().binaryDecoder(value, FRAME_BYTES, value.length - FRAME_BYTES, decoder);
+      order = reader.read(order, decoder);
+    }
+
+    private void readJson(byte[] value) throws IOException {
+      if (order == null) {
+        order = new GenericData.Record(projection(new Schema.Parser().parse(Path.of(registry).toFile())));
+      }
+      FIELDS.forEach(name -> order.put(name, null));
+      try (JsonParser parser = JSON.createParser(value)) {
+        parser.nextToken();
+        for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+          Schema.Field field = order.getSchema().getField(name);
+          JsonToken token = parser.nextToken();
+          if (field == null || token == JsonToken.VALUE_NULL) {
+            parser.skipChildren();
+          } else if (field.schema().getType() == Schema.Type.LONG) {
+            order.put(field.pos(), parser.getLongValue());
+          } else {
+            order.put(field.pos(), parser.getText());
+          }
+        }
+      }
+    }
+
     private DatumReader<GenericRecord> reader(int id) {
       try (var reply = URI.create(registry + "/schemas/ids/" + id).toURL().openStream()) {
         Schema writer = new Schema.Parser().parse(new ObjectMapper().readTree(reply).get("schema").asText());
-        var wanted = FIELDS.stream().map(name -> new Schema.Field(name, writer.getField(name).schema())).toList();
-        Schema projection = Schema.createRecord(writer.getName(), null, writer.getNamespace(), false, wanted);
-        return GenericData.get().getFastReaderBuilder().createDatumReader(writer, projection);
+        return GenericData.get().getFastReaderBuilder().createDatumReader(writer, projection(writer));
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
+    }
+
+    private static Schema projection(Schema whole) {
+      var wanted = FIELDS.stream().map(name -> new Schema.Field(name, whole.getField(name).schema())).toList();
+      return Schema.createRecord(whole.getName(), null, whole.getNamespace(), false, wanted);
     }
   }
 }

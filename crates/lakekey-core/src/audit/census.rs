@@ -19,7 +19,7 @@ use super::units::OrderingUnits;
 use super::values::KeyValues;
 use crate::avro::Schema;
 use crate::enrich::{
-    FindingKind, OutputRow, Reason, Rejection, Rules, SchemaFinding, Stop, Verdict,
+    Addition, FindingKind, OutputRow, Reason, Rejection, Rules, SchemaFinding, Stop, Verdict,
 };
 use crate::route::Address;
 use crate::table::{Keys, event_time};
@@ -32,6 +32,8 @@ pub(super) struct VerdictCensus {
     rules: Rules,
     version: String,
     pub inputs: Inputs,
+    /// Whether a run would track the keys.
+    pub is_tracked: bool,
     /// Keyed by the schema's address, which stays valid because the entry holds the schema.
     key_values: LruCache<*const Schema, KeyValues>,
     /// What the types in the schemas mean for the keys.
@@ -53,7 +55,10 @@ struct RecordCounts {
     dropped: u64,
     truncates: u64,
     forwarded_incomplete_deletes: u64,
+    completed_deletes: u64,
     null_in_array: u64,
+    unknown_members: u64,
+    mended: u64,
     rejections: BTreeMap<Reason, Faults>,
     bad_timestamps: BTreeMap<event_time::Reason, Faults>,
 }
@@ -63,6 +68,7 @@ impl VerdictCensus {
         Self {
             version: options.hudi_version.clone(),
             inputs: Inputs::default(),
+            is_tracked: false,
             key_values: LruCache::new(MAX_SCHEMAS),
             schema_notes: BTreeSet::new(),
             schema_changes: BTreeSet::new(),
@@ -93,7 +99,9 @@ impl VerdictCensus {
         for finding in findings {
             let messages = match finding.kind {
                 FindingKind::HarmfulChange => &mut self.schema_changes,
-                FindingKind::Types | FindingKind::Change => &mut self.schema_notes,
+                FindingKind::Types | FindingKind::Change | FindingKind::Member => {
+                    &mut self.schema_notes
+                }
             };
             if messages.len() < MAX_SCHEMA_NOTES {
                 messages.insert(finding.message);
@@ -125,7 +133,14 @@ impl VerdictCensus {
         }
         // A stop other than a truncate is also a finding on the schema.
         counts.dropped += u64::from(verdict.is_dropped() || matches!(verdict, Verdict::Stop(_)));
+        counts.completed_deletes +=
+            u64::from(verdict.addition() == Some(Addition::CompletedDelete));
         counts.truncates += u64::from(matches!(verdict, Verdict::Stop(Stop::Truncate)));
+        counts.mended += u64::from(
+            verdict
+                .forwarded()
+                .is_some_and(|row| !row.mends().is_empty()),
+        );
         // A delete that was made of a tombstone has no values to count.
         if let Some(OutputRow::Row {
             keys,
@@ -136,7 +151,10 @@ impl VerdictCensus {
         }) = verdict.forwarded()
             && !(is_delete && datum.is_empty())
         {
-            self.note_row(position, keys, schema, datum);
+            // An index that spans the table finds the row whatever path its delete has.
+            if !is_delete || self.rules.table().deletes_by_path() {
+                self.note_row(position, keys, schema, datum);
+            }
             self.load.note(Address::of(keys, input_partition));
         }
     }
@@ -144,6 +162,7 @@ impl VerdictCensus {
     fn note_row(&mut self, position: Position, keys: &Keys, schema: &Arc<Schema>, datum: &[u8]) {
         let inputs = &self.inputs;
         self.units.note(keys);
+        self.counts.unknown_members += u64::from(keys.unknown_member);
         self.counts.null_in_array += u64::from(keys.null_in_array);
         if let Some(bad) = keys.bad_time() {
             let faults = self.counts.bad_timestamps.entry(bad.reason).or_default();
@@ -166,7 +185,10 @@ impl VerdictCensus {
             dropped,
             truncates,
             forwarded_incomplete_deletes,
+            completed_deletes,
             null_in_array,
+            unknown_members,
+            mended,
             rejections,
             bad_timestamps,
         } = self.counts;
@@ -181,7 +203,12 @@ impl VerdictCensus {
             rejected,
             dropped,
             forwarded_incomplete_deletes,
+            is_tracked: self.is_tracked,
+            completed_deletes,
             null_in_array,
+            unknown_members,
+            mended,
+            mend: None,
             unavailable_value: rejections
                 .get(&Reason::UnavailableValue)
                 .map_or(0, |f| f.count),

@@ -31,11 +31,20 @@ pub(super) fn add_findings(report: &mut Report, index: Index) {
         keys,
         load,
         notes,
+        is_tracked,
+        completed_deletes,
         ..
     } = report;
 
     check_paths(paths, &mut find);
-    check_keys(keys, index, &mut find, notes);
+    check_keys(keys, index, *is_tracked, &mut find, notes);
+    if *completed_deletes > 0 {
+        notes.push(format!(
+            "{} without a path or an ordering value. Tracking completes each whose row it has seen \
+             in the input or in [hudi] table, and holds the others back.",
+            counted(*completed_deletes, "delete")
+        ));
+    }
     match imbalance(load) {
         Some(message) if load.partitions_assumed => notes.push(message),
         Some(message) => find("uneven_load", message),
@@ -118,7 +127,7 @@ fn check_records(report: &Report, find: &mut impl FnMut(&'static str, String)) {
             "incomplete_deletes",
             format!(
                 "{} without a path or an ordering value, whose rows would stay in the table. Have the database log whole rows \
-                 (PostgreSQL: REPLICA IDENTITY FULL; MySQL: binlog_row_image=FULL), or set {SPANNING_INDEX}.",
+                 (PostgreSQL: REPLICA IDENTITY FULL; MySQL: binlog_row_image=FULL), have the keys tracked ([tracking] enabled = true), or set {SPANNING_INDEX}.",
                 counted(deletes.count, "delete")
             ),
         );
@@ -162,6 +171,7 @@ fn check_records(report: &Report, find: &mut impl FnMut(&'static str, String)) {
 fn check_keys(
     keys: &KeyCounts,
     index: Index,
+    is_tracked: bool,
     find: &mut impl FnMut(&'static str, String),
     notes: &mut Vec<String>,
 ) {
@@ -179,9 +189,12 @@ fn check_keys(
                 "{seen} The index is global, at the cost of a table-wide lookup, but does not update the partition path: \
                  the row stays under its first path. With hoodie.record.index.update.partition.path=true, or its like for another index, each move is a delete plus an insert."
             )),
+            Index::PerPartition | Index::Bucket if is_tracked => notes.push(format!(
+                "{seen} They are tracked, so each row is deleted from the path that it leaves."
+            )),
             Index::PerPartition | Index::Bucket => find("keys_in_several_paths", format!(
                 "{seen} The index is not global, so the table would hold duplicate rows, one under each path. \
-                 Partition by fields that never change, or set {SPANNING_INDEX}."
+                 Partition by fields that never change, have the keys tracked ([tracking] enabled = true), or set {SPANNING_INDEX}."
             )),
         }
     }

@@ -18,7 +18,10 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use crate::avro::Schema;
-use crate::enrich::{Enricher, Message, Rejection, Rules, SchemaChanges, Schemas, Verdict};
+use crate::enrich::{
+    Content, Cures, EnrichSettings, Enricher, Message, Rejection, Rules, SchemaChanges, Schemas,
+    Verdict,
+};
 use crate::table::Origin;
 use census::VerdictCensus;
 use report::Report;
@@ -35,12 +38,16 @@ pub struct Audit {
     other_release: Option<Enricher>,
     now_ms: i64,
     census: VerdictCensus,
+    settings: EnrichSettings,
+    cures: Cures,
 }
 
 impl Audit {
     pub fn new(rules: Rules, options: Options) -> Self {
         let census = VerdictCensus::new(rules.clone(), &options);
         Self {
+            settings: rules.settings().clone(),
+            cures: Cures::new(&rules, options.now_ms),
             enricher: Enricher::new(rules)
                 .with_schema_changes(SchemaChanges::Report(Arc::default())),
             other_release: options.against.map(|(_, rules)| Enricher::new(rules)),
@@ -71,7 +78,10 @@ impl Audit {
         message: &Message<'_>,
         schemas: &dyn Schemas,
     ) -> Poll<()> {
-        let own = self.enricher.process(message, schemas, self.now_ms);
+        let is_tracked = &mut self.census.is_tracked;
+        let own = self
+            .enricher
+            .preview(message, schemas, self.now_ms, is_tracked);
         let other = self
             .other_release
             .as_mut()
@@ -82,6 +92,8 @@ impl Audit {
         ) {
             return Poll::Pending;
         }
+        self.cures
+            .note(&own, || Content::of_known(&self.settings, message, schemas));
         self.census.note_partitions();
         self.census
             .note(position, message.origin.partition, &own, other.as_ref());
@@ -89,21 +101,23 @@ impl Audit {
         Poll::Ready(())
     }
 
-    /// Takes a record of a file.
+    /// Takes a record of a file. Without a `schema`, `datum` is JSON text.
     pub fn datum(
         &mut self,
         position: Position,
         origin: Origin<'_>,
-        schema: &Arc<Schema>,
+        schema: Option<&Arc<Schema>>,
         datum: &[u8],
     ) {
         let own = self
             .enricher
-            .process_datum(schema, datum, origin, self.now_ms);
+            .process_in_file(schema, datum, origin, self.now_ms);
+        self.cures
+            .note(&own, || Some(Content::in_file(schema, datum)));
         let other = self
             .other_release
             .as_mut()
-            .map(|enricher| enricher.process_datum(schema, datum, origin, self.now_ms));
+            .map(|enricher| enricher.process_in_file(schema, datum, origin, self.now_ms));
         self.census
             .note(position, origin.partition, &own, other.as_ref());
         self.note_schemas();
@@ -122,6 +136,9 @@ impl Audit {
 
     /// `stopped_at_limit` says that records were left unread.
     pub fn finish(self, stopped_at_limit: bool) -> Report {
-        self.census.report(stopped_at_limit)
+        Report {
+            mend: self.cures.finish(),
+            ..self.census.report(stopped_at_limit)
+        }
     }
 }

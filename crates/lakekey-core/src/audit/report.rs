@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::enrich::Cure;
+
 /// How many examples are kept of each kind of thing.
 pub(super) const EXAMPLES: usize = 3;
 
@@ -18,8 +20,19 @@ pub struct Report {
     pub dropped: u64,
     /// Rejected deletes that go to the output as well.
     pub forwarded_incomplete_deletes: u64,
+    /// Whether a run would track the keys.
+    pub is_tracked: bool,
+    /// Delivered deletes that a run completes from their key's state.
+    pub completed_deletes: u64,
     /// Delivered rows with a null in an array.
     pub null_in_array: u64,
+    /// Delivered JSON rows with a member that the schema lacks.
+    pub unknown_members: u64,
+    /// Delivered rows that a rule has mended.
+    pub mended: u64,
+    /// Further rules that would cure rejected records.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mend: Option<Cure>,
     /// Delivered rows with Debezium's placeholder in their path.
     pub unavailable_value: u64,
     pub rejections: BTreeMap<&'static str, Faults>,

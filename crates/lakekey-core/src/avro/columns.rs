@@ -71,6 +71,10 @@ impl Schema {
 }
 
 impl<'a> Column<'a> {
+    pub(crate) fn type_id(self) -> TypeId {
+        self.field.type_id
+    }
+
     /// The types that the column may hold besides null.
     pub(crate) fn types(self) -> Vec<&'a Type> {
         self.schema.non_null_types(&self.field.type_id)

@@ -5,6 +5,8 @@ use super::schema::{Schema, Type, TypeId};
 use super::wire;
 use crate::value::{Logical, Value};
 
+const MAX_DEPTH: usize = 1000;
+
 /// A dotted name, and what its column is to hold.
 pub(crate) type Edit<'a> = (&'a str, NewValue<'a>);
 
@@ -54,6 +56,13 @@ impl Schema {
             }
         }
         Some(())
+    }
+
+    /// Null if the type allows it, and otherwise zero or an empty value.
+    pub(crate) fn blank(&self, id: TypeId) -> Option<Vec<u8>> {
+        let mut datum = Vec::new();
+        ValueWriter::new(self, &mut datum).put_zero(id)?;
+        Some(datum)
     }
 
     /// The type and the encoded fields of the record in a top-level column, unless it is null.
@@ -128,15 +137,16 @@ impl Schema {
         }
     }
 
-    /// Takes one value off the front of `bytes`. A plan must have walked them, which bounds their
-    /// depth.
-    fn split_value<'d>(&self, id: TypeId, bytes: &mut &'d [u8]) -> Option<&'d [u8]> {
-        let length = bytes.len() - self.skip(id, bytes)?.len();
+    /// Takes one value off the front of `bytes`.
+    pub(super) fn split_value<'d>(&self, id: TypeId, bytes: &mut &'d [u8]) -> Option<&'d [u8]> {
+        let length = bytes.len() - self.skip(id, bytes, 0)?.len();
         bytes.split_off(..length)
     }
 
-    fn skip<'d>(&self, id: TypeId, bytes: &'d [u8]) -> Option<&'d [u8]> {
+    fn skip<'d>(&self, id: TypeId, bytes: &'d [u8], depth: usize) -> Option<&'d [u8]> {
+        let depth = depth + 1;
         match &self[id] {
+            _ if depth > MAX_DEPTH => None,
             _ if self.is_zero_sized(id) => Some(bytes),
             Type::Null => Some(bytes),
             Type::Boolean => bytes.get(1..),
@@ -147,17 +157,23 @@ impl Schema {
             Type::String | Type::Bytes(_) => wire::skip_sized(bytes).ok(),
             Type::Record { fields, .. } => fields
                 .iter()
-                .try_fold(bytes, |rest, field| self.skip(field.type_id, rest)),
+                .try_fold(bytes, |rest, field| self.skip(field.type_id, rest, depth)),
             Type::Union(branches) => {
                 let (index, rest) = wire::int(bytes).ok()?;
-                self.skip(*branches.get(index as usize)?, rest)
+                self.skip(*branches.get(index as usize)?, rest, depth)
             }
-            Type::Array(item) => self.skip_blocks(*item, false, bytes),
-            Type::Map(item) => self.skip_blocks(*item, true, bytes),
+            Type::Array(item) => self.skip_blocks(*item, false, bytes, depth),
+            Type::Map(item) => self.skip_blocks(*item, true, bytes, depth),
         }
     }
 
-    fn skip_blocks<'d>(&self, item: TypeId, has_keys: bool, bytes: &'d [u8]) -> Option<&'d [u8]> {
+    fn skip_blocks<'d>(
+        &self,
+        item: TypeId,
+        has_keys: bool,
+        bytes: &'d [u8],
+        depth: usize,
+    ) -> Option<&'d [u8]> {
         let takes_bytes = has_keys || !self.is_zero_sized(item);
         let (mut count, mut rest) = wire::block_count(bytes).ok()?;
         while count > 0 {
@@ -165,7 +181,7 @@ impl Schema {
                 if has_keys {
                     rest = wire::skip_sized(rest).ok()?;
                 }
-                rest = self.skip(item, rest)?;
+                rest = self.skip(item, rest, depth)?;
             }
             (count, rest) = wire::block_count(rest).ok()?;
         }

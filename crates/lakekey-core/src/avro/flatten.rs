@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::names::{full_name, split_name};
 use super::parse::{self, Definitions};
 use super::schema::Schema;
+use super::sql::RetypedColumn;
 use crate::json::{Json, MAX_JSON_DEPTH};
 
 const PRIMITIVES: [&str; 8] = [
@@ -29,6 +30,7 @@ pub(crate) struct Outline<'a> {
     pub leading: Vec<Json<'static>>,
     /// The full name of the row's record.
     pub row: String,
+    pub retyped: Vec<RetypedColumn>,
 }
 
 /// How a derived schema treats the types that the source schema's references define.
@@ -53,6 +55,7 @@ pub(crate) fn flatten<'n>(
         name,
         mut leading,
         row,
+        retyped,
     } = outline(&schema)?;
     let namespace = split_name(&row).0;
     let definition = definitions[&row];
@@ -63,13 +66,21 @@ pub(crate) fn flatten<'n>(
         written: HashSet::new(),
         references: BTreeSet::new(),
     };
-    leading.extend(copier.fields(definition.json, namespace, 1)?);
+    let mut record = definition.json.clone();
+    let mut fields = record.get("fields").map_or(&[][..], Json::items).to_vec();
+    for field in &mut fields {
+        let name = field.get("name").and_then(Json::as_str);
+        if let Some(column) = retyped.iter().find(|column| Some(&*column.name) == name) {
+            column.apply(field);
+        }
+    }
+    record.set("fields", Json::Array(fields));
+    leading.extend(copier.fields(&record, namespace, 1)?);
 
     let mut name = name.to_owned();
     while definitions.contains_key(&full_name(&name, namespace)) {
         name.push('_');
     }
-    let mut record = definition.json.clone();
     record.set("name", Json::String(name.into()));
     if !namespace.is_empty() || record.get("namespace").is_some() {
         record.set("namespace", Json::String(namespace.into()));

@@ -220,6 +220,7 @@ impl<'a> Parser<'a> {
                 return refuse(format!("record {name} has two fields named {field}"));
             }
             fields.push(RecordField {
+                is_retyped: false,
                 name: field_name.to_string(),
                 aliases: strings(field, "aliases").map(str::to_owned).collect(),
                 type_id: self.parse_type(kind, namespace)?,

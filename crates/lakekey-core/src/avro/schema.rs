@@ -17,7 +17,7 @@ pub struct Schema {
     zero_sized: Vec<bool>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Type {
     Null,
     Boolean,
@@ -48,7 +48,7 @@ pub enum Type {
     Union(Vec<TypeId>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct RecordField {
     pub(crate) name: String,
     pub(crate) aliases: Vec<String>,
@@ -59,10 +59,12 @@ pub struct RecordField {
     /// The field's `confluent:tags`, by which encryption rules select fields.
     pub(super) tags: Vec<String>,
     pub(super) is_encrypted: bool,
+    /// Whether it was given an SQL type in place of the source's.
+    pub(crate) is_retyped: bool,
 }
 
 /// The attributes that Kafka Connect's converters put on a field's type, or on its array's items.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Connect {
     pub name: Option<String>,
     pub default: Option<Json<'static>>,
@@ -152,6 +154,11 @@ impl Schema {
             is_wholly_encrypted: false,
             zero_sized,
         }
+    }
+
+    /// Every type, at the index that is its id.
+    pub(crate) fn types(&self) -> &[Type] {
+        &self.types
     }
 
     pub(crate) fn root(&self) -> TypeId {

@@ -22,7 +22,9 @@ pub enum Reason {
     BadSchema,
     /// The schema's rules encrypt a key or path field.
     EncryptedField,
-    /// The value is cut short, or does not fit its schema or the reader schema.
+    /// The value is cut short, or does not fit its schema or the reader schema. JSON has this reason
+    /// if it is broken, repeats a member of the key or the path, is over 16 MiB, or is nested over
+    /// 200 levels deep.
     DecodeError,
     /// `unwrap` is `debezium`, and the record is no change event.
     NotAnEnvelope,
@@ -41,7 +43,7 @@ pub enum Reason {
     /// A key or path field has a type whose text in Hudi lakekey does not reproduce.
     UnsupportedType,
     /// Hudi or its writer would fail on a value in some column, such as a `timestamp-millis` of
-    /// infinity, or a decimal with more digits than its type.
+    /// infinity, a decimal with more digits than its type, or a JSON member of the wrong type.
     BadValue,
     /// Hudi could not take the record key apart to find its bucket.
     BucketScan,
@@ -74,6 +76,13 @@ pub enum Reason {
 impl Reason {
     pub fn all() -> impl Iterator<Item = Self> {
         Self::iter().chain(event_time::Reason::ALL.map(Self::Timestamp))
+    }
+
+    /// The reason in a dead letter's header. One of a later release counts as a bad value.
+    pub fn named(name: &str) -> Self {
+        Self::all()
+            .find(|known| known.as_str() == name)
+            .unwrap_or(Self::BadValue)
     }
 
     pub fn as_str(self) -> &'static str {

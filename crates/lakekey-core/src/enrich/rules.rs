@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use super::json::rules::JsonRules;
+use super::mend::rule::{CompiledRule, MendRule};
 use super::policy::NullInArray;
-use super::settings::{EnrichSettings, ReaderSchema, Tombstones, Unwrap};
+use super::settings::{ColumnTypes, EnrichSettings, ReaderSchema, Tombstones, Unwrap};
 use super::track::{Need, Tracking};
+use crate::avro::Schema;
+use crate::convert::Converter;
 use crate::hudi::{self, Finding, Index, OtherWriters, SetupError, Table, Writer};
 use crate::route::{Router, Routing};
 
@@ -21,6 +25,9 @@ pub struct Rules {
     pub(crate) other_writers: Option<Arc<OtherWriters>>,
     settings: EnrichSettings,
     router: Router,
+    /// Set if the input is JSON.
+    json: Option<Arc<JsonRules>>,
+    mend_rules: Arc<[CompiledRule]>,
 }
 
 impl Rules {
@@ -37,7 +44,16 @@ impl Rules {
             }
         };
         check_tombstones(&settings, hudi.writer).map_err(SetupError::Invalid)?;
+        check_types(&settings).map_err(SetupError::Invalid)?;
+        let json = settings
+            .is_json()
+            .then(|| JsonRules::new(&settings, &table).map(Arc::new));
+        let mend_rules = settings.mend.iter().map(|rule| rule.compile(now_ms));
         Ok(Self {
+            json: json.transpose().map_err(SetupError::Invalid)?,
+            mend_rules: mend_rules
+                .collect::<Result<_, _>>()
+                .map_err(SetupError::Invalid)?,
             router: router(&settings, &table).map_err(SetupError::Invalid)?,
             other_writers: settings
                 .keyed
@@ -58,12 +74,20 @@ impl Rules {
             unwrap: Unwrap::None,
             reader_schema: ReaderSchema::Writer,
             keyed: None,
+            types: ColumnTypes::Source,
+            json_types: self.settings.keyed_json_types(),
+            mend: Vec::new(),
             ..self.settings.clone()
         };
         Self {
             table: table.clone(),
             of_keyed_rows: None,
             other_writers: None,
+            json: self
+                .json
+                .as_ref()
+                .map(|json| Arc::new(json.for_keyed_rows(&settings))),
+            mend_rules: Arc::default(),
             settings,
             router: self.router,
         }
@@ -103,6 +127,57 @@ impl Rules {
 
     pub fn settings(&self) -> &EnrichSettings {
         &self.settings
+    }
+
+    #[inline]
+    pub(crate) fn json(&self) -> Option<&Arc<JsonRules>> {
+        self.json.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn mends(&self) -> bool {
+        !self.mend_rules.is_empty()
+    }
+
+    pub(crate) fn mend_rules(&self) -> &[CompiledRule] {
+        &self.mend_rules
+    }
+
+    /// How a job must read the values of the JSON output: as `hudi`, `spark`, `connect` or `plain`.
+    pub fn json_reading(&self, is_embedded: bool) -> Option<&'static str> {
+        Some(match self.json.as_ref()?.dialect(is_embedded).converter {
+            Converter::HudiUntyped | Converter::HudiTyped | Converter::HudiExact => "hudi",
+            Converter::Spark => "spark",
+            Converter::Connect => "connect",
+            Converter::Plain => "plain",
+        })
+    }
+
+    /// The schema of the values that `[input] schema` gives, in their envelope if they have one.
+    pub fn json_schema(&self) -> Option<&Arc<Schema>> {
+        Some(self.json.as_ref()?.types.as_ref()?.schema())
+    }
+
+    /// The same rules, with others for mending.
+    pub(crate) fn with_mend_rules(&self, mend: Vec<MendRule>, now_ms: i64) -> Result<Self, String> {
+        let mend_rules = mend
+            .iter()
+            .map(|rule| rule.compile(now_ms))
+            .collect::<Result<_, _>>()?;
+        let settings = EnrichSettings {
+            mend,
+            ..self.settings.clone()
+        };
+        let json = self
+            .json
+            .as_ref()
+            .map(|_| JsonRules::new(&settings, &self.table).map(Arc::new));
+        Ok(Self {
+            json: json.transpose()?,
+            mend_rules,
+            settings,
+            ..self.clone()
+        })
     }
 
     pub fn router(&self) -> Router {
@@ -190,6 +265,15 @@ fn check_tombstones(settings: &EnrichSettings, writer: Writer) -> Result<(), Str
     Err(format!(
         "tombstones = \"forward\" cannot be used here: {why}; use \"auto\""
     ))
+}
+
+fn check_types(settings: &EnrichSettings) -> Result<(), String> {
+    let need = match (settings.types, &settings.keyed, &settings.reader_schema) {
+        (ColumnTypes::Source, ..) | (_, Some(_), ReaderSchema::Writer) => return Ok(()),
+        (_, None, _) => "[output] value = \"keyed-row\", since an original value keeps its bytes",
+        _ => "each record's own schema, so remove [input] reader_schema",
+    };
+    Err(format!("[output] types = \"sql\" needs {need}"))
 }
 
 fn router(settings: &EnrichSettings, table: &Table) -> Result<Router, String> {

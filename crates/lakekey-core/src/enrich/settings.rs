@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::mend::rule::MendRule;
 use super::message::{Message, NamedSchema};
 use super::policy::Policy;
 use super::track::Tracking;
 use crate::avro::Schema;
-use crate::framing::{Framing, Part};
+use crate::convert::{JsonTypes, Wrapper, bare_key, without_bom};
+use crate::framing::{Framing, Part, SchemaRef};
 use crate::hudi::KeyedFields;
 use crate::route::{Routing, Template};
-use crate::table::event_time::Unit;
+use crate::table::event_time::{Unit, Window};
 
 /// The start of 1990, before which a timestamp is bad unless the user says otherwise.
 const EARLIEST_MS: i64 = 631_152_000_000;
@@ -23,6 +25,9 @@ const DAY_MS: i64 = 24 * 3600 * 1000;
 #[derive(Debug, Clone)]
 pub struct EnrichSettings {
     pub framing: Framing,
+    /// The types of JSON that has no schema of its own. Under Debezium they are the row's.
+    pub json_types: Option<Arc<JsonTypes>>,
+    pub mend: Vec<MendRule>,
     pub unwrap: Unwrap,
     pub reader_schema: ReaderSchema,
     pub tombstones: Tombstones,
@@ -41,6 +46,7 @@ pub struct EnrichSettings {
     pub key: OutputKey,
     /// Set if the output holds keyed rows, and not the original values.
     pub keyed: Option<KeyedFields>,
+    pub types: ColumnTypes,
     pub timestamp: OutputTimestamp,
     pub record_key_header: CString,
     pub partition_path_header: CString,
@@ -50,6 +56,8 @@ impl Default for EnrichSettings {
     fn default() -> Self {
         Self {
             framing: Framing::default(),
+            json_types: None,
+            mend: Vec::new(),
             unwrap: Unwrap::default(),
             reader_schema: ReaderSchema::default(),
             tombstones: Tombstones::default(),
@@ -64,6 +72,7 @@ impl Default for EnrichSettings {
             template: None,
             key: OutputKey::default(),
             keyed: None,
+            types: ColumnTypes::default(),
             timestamp: OutputTimestamp::default(),
             record_key_header: c"_hoodie_record_key".into(),
             partition_path_header: c"_hoodie_partition_path".into(),
@@ -72,6 +81,46 @@ impl Default for EnrichSettings {
 }
 
 impl EnrichSettings {
+    #[inline]
+    pub fn is_json(&self) -> bool {
+        self.framing == Framing::Json
+    }
+
+    /// The message as the enricher sees it: JSON's `null` is a tombstone, and a JSON key of one
+    /// value is that value's text.
+    pub fn normalized<'a>(&self, message: &Message<'a>) -> Message<'a> {
+        if !self.is_json() {
+            return *message;
+        }
+        let is_null = |value: &&[u8]| {
+            let text = without_bom(value);
+            Wrapper::open(text)
+                .map_or(text, |found| &text[found.payload])
+                .trim_ascii()
+                == b"null"
+        };
+        Message {
+            key: message.key.map(bare_key),
+            value: message.value.filter(|value| !is_null(value)),
+            ..*message
+        }
+    }
+
+    /// A Kafka value of this Avro schema that holds no row.
+    pub fn blank_value(&self, id: SchemaRef, schema: &Schema) -> Option<Vec<u8>> {
+        let frame = self.framing.frame(id, false);
+        Some([frame.prefix(), &schema.blank(schema.root())?].concat())
+    }
+
+    /// The times that are plausible at present.
+    #[inline]
+    pub(crate) fn window(&self, now_ms: i64) -> Window {
+        Window {
+            earliest_ms: self.earliest_ms,
+            latest_ms: now_ms.saturating_add(self.max_ahead_ms),
+        }
+    }
+
     /// The schema that a message's verdict may need: its value's, or for a tombstone its Kafka
     /// key's.
     pub fn schema_of<'a>(&self, message: &Message<'a>) -> Option<NamedSchema<'a>> {
@@ -84,6 +133,16 @@ impl EnrichSettings {
         let topic = message.origin.topic;
         Some(NamedSchema { id, topic, part })
     }
+}
+
+/// The types of a keyed row's columns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ColumnTypes {
+    #[default]
+    Source,
+    /// Dates, timestamps in microseconds and decimals. Keys and paths are made of these too.
+    Sql,
 }
 
 /// The schema in which a record's key and path fields are looked up.

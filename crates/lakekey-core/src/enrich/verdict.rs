@@ -6,7 +6,9 @@ use std::sync::Arc;
 use strum::{IntoStaticStr, VariantNames};
 
 use super::evolution::ColumnHistory;
+use super::mend::rule::Mend;
 use super::message::SchemaPlace;
+use super::reading::Reading;
 use super::rejection::Rejection;
 use crate::avro::Schema;
 use crate::framing::{Frame, SchemaRef};
@@ -27,12 +29,12 @@ pub struct Decision<'a> {
     /// Hudi's key and path for the row. They are set even if the policy rejects the record.
     pub keys: Option<&'a Keys>,
     pub writes: Writes<'a>,
-    pub cure: Option<Cure>,
+    pub addition: Option<Addition>,
 }
 
 /// What lakekey tells the writer beyond what the event says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cure {
+pub enum Addition {
     /// A delete for the row's old path goes before the row.
     Move,
     /// The delete is given its row's path or ordering values.
@@ -110,7 +112,11 @@ impl<'a> Verdict<'a> {
 
     pub fn is_dropped(&self) -> bool {
         self.decision()
-            .is_some_and(|decision| decision.writes.is_empty())
+            .is_some_and(|decision| matches!(decision.outcome, Outcome::Dropped(_)))
+    }
+
+    pub fn addition(&self) -> Option<Addition> {
+        self.decision()?.addition
     }
 
     /// Hudi's keys for the row, or why there are none. `None` if there is no row to ask about.
@@ -135,7 +141,7 @@ impl<'a> From<OutputRow<'a>> for Verdict<'a> {
             outcome: Outcome::Forwarded,
             keys: row.keys(),
             writes: Writes::One(Write::Output(row)),
-            cure: None,
+            addition: None,
         })
     }
 }
@@ -152,7 +158,7 @@ impl From<DropReason> for Verdict<'_> {
             outcome: Outcome::Dropped(reason),
             keys: None,
             writes: Writes::Any(Vec::new()),
-            cure: None,
+            addition: None,
         })
     }
 }
@@ -181,7 +187,7 @@ impl From<Rejection> for Decision<'_> {
             outcome: Outcome::Rejected,
             keys: None,
             writes: Writes::One(Write::DeadLetter(rejection)),
-            cure: None,
+            addition: None,
         }
     }
 }
@@ -200,6 +206,8 @@ pub enum OutputRow<'a> {
         body: Option<KeyedBody<'a>>,
         /// Set if the output holds original values, and this one is not the message's own.
         value: Option<&'a MadeValue>,
+        /// Set if the record is JSON or was mended.
+        reading: Option<&'a Reading>,
     },
     /// A tombstone has no partition path.
     Tombstone {
@@ -223,6 +231,8 @@ pub struct KeyedBody<'a> {
     /// `None` if the row has that field itself.
     pub is_deleted: Option<bool>,
     pub row: &'a [u8],
+    /// Whether `row` is the record's `before`. `None` if lakekey made the row itself.
+    pub is_before: Option<bool>,
     /// The schema that the keyed row's own is derived from. `None` for a record of a file.
     pub input_schema: Option<SchemaPlace>,
 }
@@ -233,6 +243,18 @@ impl<'a> OutputRow<'a> {
         match self {
             Self::Row { keys, .. } => Some(keys),
             Self::Tombstone { .. } => None,
+        }
+    }
+
+    /// The values that were mended.
+    #[inline]
+    pub fn mends(self) -> &'a [Mend] {
+        match self {
+            Self::Row {
+                reading: Some(reading),
+                ..
+            } => reading.mends(),
+            _ => &[],
         }
     }
 
@@ -280,6 +302,8 @@ pub enum DropReason {
     Resumed,
     /// An event of a tracked key that the table already has a newer version or the delete of.
     Superseded,
+    /// A dead letter that `lakekey dlq discard` settled.
+    Discarded,
 }
 
 impl DropReason {

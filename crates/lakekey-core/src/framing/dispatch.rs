@@ -15,6 +15,8 @@ pub enum Framing {
     Confluent,
     Apicurio(Apicurio),
     Glue,
+    /// JSON text, which names no schema in any registry.
+    Json,
 }
 
 impl Framing {
@@ -31,6 +33,7 @@ impl Framing {
             Self::Confluent => confluent::unframe(bytes, headers, part),
             Self::Apicurio(form) => form.unframe(bytes, headers, part),
             Self::Glue => glue::unframe(bytes),
+            Self::Json => Err(FrameError::JsonText),
         };
         framed.map_err(|error| explain(self, error, bytes, headers, part))
     }
@@ -55,7 +58,7 @@ impl Framing {
         match self {
             Self::Confluent => &[confluent::VALUE_HEADER],
             Self::Apicurio(_) => &apicurio::VALUE_HEADERS,
-            Self::Glue => &[],
+            Self::Glue | Self::Json => &[],
         }
     }
 

@@ -23,7 +23,7 @@ pub enum FrameError {
     Damaged,
     #[error("the value inflates to more than {} MiB", MAX_INFLATED_BYTES >> 20)]
     InflatesTooFar,
-    #[error("the value looks like JSON text, not framed Avro")]
+    #[error("the value looks like JSON text, not framed Avro; set [input] format = \"json\"")]
     JsonText,
     #[error("the value is in Avro's JSON encoding; set the producer's encoding to BINARY")]
     JsonEncoding,

@@ -39,6 +39,8 @@ pub struct Framed<'a> {
 pub enum Body<'a> {
     Plain(&'a [u8]),
     Zlib(&'a [u8]),
+    /// The datum was made from JSON or was mended, and is in the reader's buffer already.
+    Buffered,
 }
 
 impl<'a> Body<'a> {
@@ -47,6 +49,7 @@ impl<'a> Body<'a> {
     pub fn datum(self, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], FrameError> {
         match self {
             Self::Plain(datum) => Ok(datum),
+            Self::Buffered => Ok(buffer),
             Self::Zlib(compressed) => {
                 *buffer = inflate(compressed)?;
                 Ok(buffer)

@@ -16,7 +16,7 @@ pub enum Json<'a> {
 
 impl<'a> Json<'a> {
     /// A member of an object. If two have the same name, the last one wins, as in Java.
-    pub(crate) fn get(&self, name: &str) -> Option<&Self> {
+    pub fn get(&self, name: &str) -> Option<&Self> {
         let Self::Object(members) = self else {
             return None;
         };
@@ -27,7 +27,7 @@ impl<'a> Json<'a> {
     }
 
     /// Replaces a member of an object, or appends it if it is new.
-    pub(crate) fn set(&mut self, name: &'a str, value: Self) {
+    pub fn set(&mut self, name: &'a str, value: Self) {
         if let Self::Object(members) = self {
             match members.iter_mut().rfind(|(key, _)| key == name) {
                 Some((_, old)) => *old = value,
@@ -53,14 +53,14 @@ impl<'a> Json<'a> {
         members.iter().map(|(name, _)| &**name)
     }
 
-    pub(crate) fn as_str(&self) -> Option<&str> {
+    pub fn as_str(&self) -> Option<&str> {
         match self {
             Self::String(text) => Some(text),
             _ => None,
         }
     }
 
-    pub(crate) fn to_static(&self) -> Json<'static> {
+    pub fn to_static(&self) -> Json<'static> {
         let own = |text: &str| Cow::Owned(text.to_owned());
         match self {
             Self::Null => Json::Null,

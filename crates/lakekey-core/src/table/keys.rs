@@ -24,6 +24,8 @@ pub struct Keys {
     pub separator_in_key: bool,
     /// An array of the row holds a null, which the writer cannot store.
     pub null_in_array: bool,
+    /// The JSON has a member that its schema lacks, and that the writer drops.
+    pub unknown_member: bool,
 }
 
 impl Keys {
@@ -46,5 +48,6 @@ impl Keys {
         self.separator_in_key = false;
         self.implausible_date = None;
         self.null_in_array = false;
+        self.unknown_member = false;
     }
 }

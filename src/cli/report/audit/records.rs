@@ -4,9 +4,10 @@ use std::fmt::{self, Formatter};
 
 use console::style;
 use lakekey_core::audit::report::Report;
-use lakekey_core::text::counted;
+use lakekey_core::text::{counted, grouped};
 
 use super::{faults, release, sections};
+use crate::cli::report::cure;
 use crate::cli::report::layout::{chart, heading, paragraph};
 
 /// With more output partitions than this, only the busiest are drawn.
@@ -44,7 +45,21 @@ impl fmt::Display for RecordsText<'_> {
             self.0.records,
         )?;
 
+        for (count, what) in [
+            (self.0.mended, "were mended"),
+            (
+                self.0.unknown_members,
+                "have a member that the schema lacks",
+            ),
+        ] {
+            if count > 0 {
+                writeln!(f, "  Of those delivered, {} {what}.", grouped(count))?;
+            }
+        }
         faults::sections(f, self.0)?;
+        if let Some(found) = &self.0.mend {
+            write!(f, "\n{}", cure::render(found, "rejected records"))?;
+        }
         if self.0.paths.partition_paths > 0 {
             sections::paths(f, &self.0.paths, self.0.delivered, "record")?;
             sections::keys(f, &self.0.keys, true)?;

@@ -3,7 +3,9 @@
 use std::fmt::{self, Formatter};
 
 use console::style;
-use lakekey_core::audit::table::report::{Difference, Duplicates, FileProblem, RowCause, SourceReport, TableReport, WrongRow};
+use lakekey_core::audit::table::report::{
+    Difference, Duplicates, FileProblem, RowCause, SourceReport, TableReport, WrongRow,
+};
 use lakekey_core::text::{counted, grouped, percent};
 
 use super::sections;
@@ -95,9 +97,15 @@ fn source(f: &mut Formatter<'_>, found: &SourceReport) -> fmt::Result {
         percent(found.judged_share)
     );
     heading(f, "Against the source", &summary)?;
-    let deleted = (found.deleted_rows_present, &found.deleted_rows_present_examples);
+    let deleted = (
+        found.deleted_rows_present,
+        &found.deleted_rows_present_examples,
+    );
     for (title, (count, examples)) in [
-        ("Missing rows", (found.missing_rows, &found.missing_rows_examples)),
+        (
+            "Missing rows",
+            (found.missing_rows, &found.missing_rows_examples),
+        ),
         ("Stale rows", (found.stale_rows, &found.stale_rows_examples)),
         ("Deleted rows that live on", deleted),
     ] {
@@ -107,7 +115,8 @@ fn source(f: &mut Formatter<'_>, found: &SourceReport) -> fmt::Result {
         }
     }
     let causes = found.causes.iter();
-    let causes = causes.map(|(cause, count)| format!("{} for {}", describe(*cause), grouped(*count)));
+    let causes =
+        causes.map(|(cause, count)| format!("{} for {}", describe(*cause), grouped(*count)));
     match Vec::from_iter(causes).join(", ") {
         none if none.is_empty() => Ok(()),
         causes => paragraph(f, "  Causes: ", &causes),
@@ -115,7 +124,10 @@ fn source(f: &mut Formatter<'_>, found: &SourceReport) -> fmt::Result {
 }
 
 fn wrong_row(row: &WrongRow) -> String {
-    let path = row.partition_path.iter().map(|path| format!("under {path:?}"));
+    let path = row
+        .partition_path
+        .iter()
+        .map(|path| format!("under {path:?}"));
     let column = row.column.iter().map(|name| format!("with another {name}"));
     let event = format!("last changed at {}", row.event);
     let reason = row.reason.map(|reason| format!(" ({reason})"));

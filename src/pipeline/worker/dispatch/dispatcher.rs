@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use lakekey_core::avro::Schema;
+use lakekey_core::convert::bare_key;
 use lakekey_core::enrich::dead_letter::DeadLetter;
 use lakekey_core::enrich::{
     ColumnHistory, DropReason, Enricher, KeyStates, Lookup, Message, NamedSchema, Reason,
@@ -18,6 +19,7 @@ use super::writer::{Writer, Written};
 use crate::error::Error;
 use crate::halt::HaltCause;
 use crate::kafka::{InputRecord, KafkaError, Produce};
+use crate::pipeline::replay::selection::Selection;
 use crate::pipeline::replay::superseded::Superseded;
 use crate::pipeline::worker::findings::Findings;
 use crate::pipeline::worker::ledger::{Ledger, ReaderNotes};
@@ -66,6 +68,8 @@ pub(crate) struct Dispatcher {
     findings: Arc<Findings>,
     /// Set in a replay.
     superseded: Option<Arc<Superseded>>,
+    selection: Option<Arc<Selection>>,
+    is_json: bool,
     order: Option<Arc<OffsetOrder>>,
     permits: Arc<Permits>,
     writer: Writer,
@@ -83,13 +87,21 @@ impl Dispatcher {
             schemas: parts.schemas,
             findings: parts.findings,
             superseded: None,
+            selection: None,
+            is_json: rules.settings().is_json(),
             order: parts.order,
             permits: parts.permits,
             writer,
         }
     }
 
-    pub(crate) fn for_replay(mut self, rules: &Rules, superseded: Arc<Superseded>) -> Self {
+    pub(crate) fn for_replay(
+        mut self,
+        rules: &Rules,
+        superseded: Arc<Superseded>,
+        selection: Arc<Selection>,
+    ) -> Self {
+        self.selection = Some(selection);
         self.superseded = Some(superseded);
         self.writer.switch_to_replay(rules);
         self
@@ -125,22 +137,30 @@ impl Dispatcher {
             return Ok(None);
         }
         let message = source.record.message(source.origin);
-        if message.value.is_none() {
+        // JSON has other ways to write a tombstone.
+        if message.value.is_none() || self.is_json {
             self.recall_delete(ledger.notes(slot), offset);
         }
         let mut offset_base = self.order.as_ref().map_or(0, |order| {
             let wanted = order.base_for(offset, message.timestamp_ms, source.now.unix_ms);
             ledger.notes(slot).bases.assign(offset, wanted)
         });
+        let mut sent = message;
+        let mut withheld = None;
+        if let Some(selection) = &self.selection {
+            withheld = selection.withheld(&message);
+            sent = selection.edited(&message);
+        }
         let tracker = self.tracker.as_mut();
         let mut lookups = tracker.and_then(|tracker| tracker.lookups(&message, slot, false));
-        let mut verdict = match &retry.refusal {
-            Some(refusal) => Rejection::new(Reason::RefusedByBroker, refusal).into(),
-            None => {
+        let mut verdict = match (&retry.refusal, withheld) {
+            (Some(refusal), _) => Rejection::new(Reason::RefusedByBroker, refusal).into(),
+            (None, Some(verdict)) => verdict,
+            (None, None) => {
                 let states = lookups.as_mut().map(|own| own as &mut dyn KeyStates);
                 let now_ms = source.now.unix_ms;
                 self.enricher
-                    .process_with(states, &message, &*self.schemas, now_ms)
+                    .process_with(states, &sent, &*self.schemas, now_ms)
             }
         };
         if let Some(superseded) = &self.superseded {
@@ -150,12 +170,16 @@ impl Dispatcher {
             }
             offset_base = DeadLetter::read(message.headers).map_or(0, |letter| letter.offset_base);
         } else if let Some(delete) = verdict.output().filter(|row| row.is_delete()) {
-            let key = message.key.unwrap_or(delete.address(0).record_key);
+            let key = message
+                .key
+                .map(|key| if self.is_json { bare_key(key) } else { key });
+            let key = key.unwrap_or(delete.address(0).record_key);
             ledger.notes(slot).last_delete = Some((offset, key_hash(source.origin, key)));
         }
         let mut task = Task {
             source,
             message: &message,
+            sent: &sent,
             retry: &retry,
             offset_base,
             ledger,

@@ -11,6 +11,9 @@ use crate::telemetry::metrics::{Outcome, RecordMetrics};
 pub(super) struct Task<'t, 'r, P: Produce> {
     pub source: &'t ConsumedBy<'t, 'r, P>,
     pub message: &'t Message<'t>,
+    /// What the output gets. It differs only for an edited dead letter, which stays as it was if it
+    /// fails again.
+    pub sent: &'t Message<'t>,
     pub retry: &'t RetryState,
     /// What is added to its offset in a keyed row.
     pub offset_base: i64,
@@ -23,6 +26,7 @@ impl<P: Produce> Task<'_, '_, P> {
         RecordMetrics {
             outcome,
             bad_timestamp: None,
+            mended: None,
             read_at: self.source.now,
             input_timestamp_ms: self.message.timestamp_ms,
         }

@@ -6,8 +6,8 @@
 use std::task::Poll;
 
 use lakekey_core::enrich::{
-    self, Decision, DropReason, Encoder, KeyedHead, Lookup, OnBad, OutputRecord, OutputRow, Reason,
-    Rejection, Rules, Write,
+    self, Decision, DropReason, Encoder, KeyedHead, Lookup, MendRule, OnBad, OutputRecord,
+    OutputRow, Reason, Rejection, Rules, Write,
 };
 use lakekey_core::text::printable;
 
@@ -26,9 +26,10 @@ use crate::telemetry::metrics::{Outcome, Suspicions};
 /// Separate from the dispatcher, because a verdict borrows the dispatcher's enricher.
 pub(super) struct Writer {
     encoder: Encoder,
-    /// Set if the output holds keyed rows.
+    /// Set if the output holds keyed rows in Avro.
     output_schemas: Option<OutputSchemas>,
     letters: DeadLetterPolicy,
+    mend_rules: Vec<MendRule>,
     warnings: Warnings,
     /// The current record's writes that no earlier attempt has sent.
     targets: Vec<Target>,
@@ -84,6 +85,7 @@ impl Writer {
             encoder: Encoder::new(rules),
             output_schemas: keyed_schemas.map(OutputSchemas::new),
             letters,
+            mend_rules: rules.settings().mend.clone(),
             warnings: Warnings::default(),
             targets: Vec::new(),
         }
@@ -176,7 +178,7 @@ impl Writer {
                         Lookup::Rejected(_) if letter_topic.is_some() => continue,
                         // No writer reads an old path that has no topic.
                         Lookup::Rejected(_)
-                            if decision.cure.is_some() && index + 1 < decision.writes.len() =>
+                            if decision.addition.is_some() && index + 1 < decision.writes.len() =>
                         {
                             continue;
                         }
@@ -234,11 +236,14 @@ impl Writer {
         row: &OutputRow<'_>,
         topic: OutputTopic,
     ) -> Result<Option<KeyedHead>, Interruption> {
-        let Some((schemas, id)) = self.output_schemas.as_mut().zip(row.input_schema()) else {
+        let Some(id) = row.input_schema() else {
             return Ok(None);
         };
         let origin = task.source.origin;
         let offset = origin.offset.saturating_add(task.offset_base);
+        let Some(schemas) = &mut self.output_schemas else {
+            return Ok(Some(KeyedHead { schema: id, offset }));
+        };
         match schemas.of(id, origin.topic, task.output.topic_name(topic)) {
             None => Err(Interruption::Wait(WaitReason::Schema)),
             Some(Ok(schema)) => Ok(Some(KeyedHead { schema, offset })),
@@ -258,7 +263,7 @@ impl Writer {
         let now_ms = task.source.now.unix_ms;
         let record = self
             .encoder
-            .output(task.message, *row, topic.partitions, head, now_ms);
+            .output(task.sent, *row, topic.partitions, head, now_ms);
         check_size(task, topic, &record)
     }
 
@@ -297,8 +302,8 @@ impl Writer {
         let now_ms = source.now.unix_ms;
         let record = &self
             .encoder
-            .output(task.message, *row, topic.partitions, head, now_ms);
-        let mut metrics = task.metrics(match decision.cure {
+            .output(task.sent, *row, topic.partitions, head, now_ms);
+        let mut metrics = task.metrics(match decision.addition {
             Some(_) => Outcome::MadeDelete,
             None => Outcome::ForwardedDelete,
         });
@@ -310,8 +315,11 @@ impl Writer {
                 partition: record.partition,
                 event_time_ms: keys.and_then(|keys| keys.event_time_ms),
                 suspicions: keys.map(Suspicions::of).unwrap_or_default(),
-                cure: decision.cure,
+                addition: decision.addition,
             };
+            if let mends @ [_, ..] = row.mends() {
+                metrics.mended = task.output.metrics.mend_set(&self.mend_rules, mends);
+            }
             if let Some(bad) = keys.and_then(|keys| keys.bad_time()) {
                 let reason = Reason::Timestamp(bad.reason);
                 self.warnings

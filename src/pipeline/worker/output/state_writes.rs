@@ -33,6 +33,7 @@ impl<P: Produce> Output<P> {
         };
         self.has_sent = true;
         ledger.sent_aside(RecordMetrics {
+            mended: None,
             outcome: Outcome::State,
             bad_timestamp: None,
             read_at: now,

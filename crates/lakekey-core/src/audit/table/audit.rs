@@ -105,7 +105,12 @@ impl TableAudit {
         }
     }
 
-    pub fn finish(self, coverage: Coverage, duplicates: Duplicates, source: Option<SourceReport>) -> TableReport {
+    pub fn finish(
+        self,
+        coverage: Coverage,
+        duplicates: Duplicates,
+        source: Option<SourceReport>,
+    ) -> TableReport {
         let may_keep_rows = self.keeps_paths();
         let mut census = self.census.into_inner();
         let table = self.rules.table();

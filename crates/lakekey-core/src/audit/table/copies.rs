@@ -4,11 +4,14 @@ use std::cmp::Ordering;
 
 use super::digest;
 use crate::avro::wire;
+use crate::enrich::Rules;
 use crate::hudi::Table;
 use crate::hudi::storage::snapshot::include;
+use crate::table::event_time::Window;
 use crate::table::merge::compare_fields;
 use crate::table::stored::packed::{pack, take_long, take_sized, unpack};
-use crate::table::stored::{ColumnName, Rows};
+use crate::table::stored::{ColumnName, Row, Rows};
+use crate::table::{Keys, Origin};
 use crate::value::steps_of;
 
 const COMMIT_TIME: &str = "_hoodie_commit_time";
@@ -41,6 +44,8 @@ pub struct CopyColumns {
     ordering: Vec<usize>,
     compared: Vec<usize>,
     commit_time: Option<usize>,
+    /// Set if a rule may mend a row's time: the rules, the plausible times, and each slot's column.
+    mending: Option<(Rules, Window, Vec<usize>)>,
 }
 
 impl CopyColumns {
@@ -51,18 +56,33 @@ impl CopyColumns {
             ordering: Vec::new(),
             compared: Vec::new(),
             commit_time: None,
+            mending: None,
         }
     }
 
     /// Also keeps each row's version, and a digest of the columns `compared`.
-    pub(super) fn for_source(table: &Table, compared: &[ColumnName]) -> Self {
+    pub(super) fn for_source(rules: &Rules, compared: &[ColumnName], now_ms: i64) -> Self {
+        let table = rules.table();
         let mut names = table.columns();
         let mut column = |name| include(&mut names, name);
         let ordering = table.merge().ordering.iter();
         Self {
-            ordering: ordering.map(|field| column(steps_of(&field.name))).collect(),
+            ordering: ordering
+                .map(|field| column(steps_of(&field.name)))
+                .collect(),
             compared: compared.iter().cloned().map(&mut column).collect(),
             commit_time: Some(column(steps_of(COMMIT_TIME))),
+            mending: rules.mends().then(|| {
+                let slots = table
+                    .fields()
+                    .iter()
+                    .map(|field| column(field.steps.clone()));
+                (
+                    rules.clone(),
+                    rules.settings().window(now_ms),
+                    slots.collect(),
+                )
+            }),
             names,
         }
     }
@@ -71,10 +91,31 @@ impl CopyColumns {
         &self.names
     }
 
+    fn has_bad_path(&self, rows: &Rows, number: usize) -> bool {
+        self.mending
+            .as_ref()
+            .is_some_and(|(rules, window, columns)| {
+                let row = Row {
+                    rows,
+                    number,
+                    columns,
+                    in_millis: false,
+                };
+                let origin = Origin {
+                    topic: "",
+                    partition: 0,
+                    offset: 0,
+                };
+                let mut keys = Keys::default();
+                let outcome = rules.table().generate(&row, origin, *window, &mut keys);
+                outcome.is_err() || keys.bad_time().is_some() || keys.default_partition
+            })
+    }
+
     /// Appends row `number` of a batch. `before` is the number of rows ahead of the batch.
     pub fn encode(&self, rows: &Rows, number: usize, slice: usize, before: u64, out: &mut Vec<u8>) {
         let field = |column: &usize| rows.fields[*column].get(number);
-        out.push(COPY);
+        out.extend([COPY, self.has_bad_path(rows, number).into()]);
         wire::put_sized(out, rows.partition_paths.text(number));
         wire::put_long(out, slice as i64);
         wire::put_long(out, before as i64 + number as i64);
@@ -104,6 +145,8 @@ pub struct StoredCopy {
     pub(super) digest: Vec<u8>,
     /// The packed ordering values.
     pub(super) ordering: Vec<u8>,
+    /// Whether its path is made of a null or of an implausible time. Set only if there are rules.
+    pub has_bad_path: bool,
     /// Where it belongs, if a mend rule corrects its time.
     pub(super) mended_path: Option<String>,
 }
@@ -117,6 +160,7 @@ impl StoredCopy {
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let bytes = &mut bytes.strip_prefix(&[COPY])?;
         Some(Self {
+            has_bad_path: *bytes.split_off_first()? == 1,
             path: String::from_utf8_lossy(take_sized(bytes)?).into(),
             slice: take_long(bytes)? as usize,
             row: take_long(bytes)? as u64,

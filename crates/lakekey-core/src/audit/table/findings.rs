@@ -86,7 +86,12 @@ pub(super) fn findings(report: &TableReport) -> Vec<Finding> {
         let rest = "in another version or folder than the source gives";
         add("stale_rows", source.stale_rows, "row", rest);
         let rest = "still in the table after the source's delete";
-        add("deleted_rows_present", source.deleted_rows_present, "row", rest);
+        add(
+            "deleted_rows_present",
+            source.deleted_rows_present,
+            "row",
+            rest,
+        );
     }
     let harm = "than these settings give, so the next update of such a row would add a second row";
     let keys = format!("with another key {harm}");
@@ -141,7 +146,12 @@ pub(super) fn notes(report: &TableReport, scope: RecomputeScope) -> Vec<String> 
             first.file
         ));
     }
-    notes.extend(report.source.iter().flat_map(|source| source_notes(report, source)));
+    notes.extend(
+        report
+            .source
+            .iter()
+            .flat_map(|source| source_notes(report, source)),
+    );
     if !scope.has_keys {
         notes.push(
             "keys were not compared, since they are surrogates or the table stores none".into(),
@@ -183,7 +193,11 @@ fn source_notes(report: &TableReport, source: &SourceReport) -> Vec<String> {
     add(source.pending_keys, "key", rest);
     let rest = "not judged, for a stored version that is newer than any event";
     add(source.keys_ahead_of_source, "key", rest);
-    add(source.unkeyed_records, "record", "of the input named no row");
+    add(
+        source.unkeyed_records,
+        "record",
+        "of the input named no row",
+    );
     if !source.has_unique_keys {
         let rest = "in several paths judged as a row in each; if a key names one row in the whole \
                     table, pass --unique-keys";
@@ -191,7 +205,9 @@ fn source_notes(report: &TableReport, source: &SourceReport) -> Vec<String> {
     }
     if !source.rewritten_columns.is_empty() {
         let names = source.rewritten_columns.join(", ");
-        notes.push(format!("the writer seems to change {names}, so that was not compared"));
+        notes.push(format!(
+            "the writer seems to change {names}, so that was not compared"
+        ));
     }
     if !report.coverage.is_whole() {
         notes.push("some of the missing rows may be in the files that were not read".into());

@@ -79,7 +79,7 @@ impl Container {
         self.at += size;
         Ok(Some(Record {
             position: place,
-            schema: &self.header.schema,
+            schema: Some(&self.header.schema),
             datum: Ok(&rest[..size]),
         }))
     }

@@ -14,14 +14,15 @@ const MAX_RECORD_BYTES: usize = 16 << 20;
 
 pub(super) struct JsonLines {
     input: Input,
-    json: JsonSchema,
+    /// `None` gives each record's text.
+    json: Option<JsonSchema>,
     splitter: Splitter,
     datum: Vec<u8>,
     has_started: bool,
 }
 
 impl JsonLines {
-    pub(super) fn new(input: Input, json: JsonSchema) -> Self {
+    pub(super) fn new(input: Input, json: Option<JsonSchema>) -> Self {
         Self {
             input,
             json,
@@ -48,15 +49,22 @@ impl JsonLines {
             ));
         }
         self.datum.clear();
-        let JsonSchema { schema, wanted } = &self.json;
+        let position = FilePosition::Line(line);
+        let Some(JsonSchema { schema, wanted }) = &self.json else {
+            return Ok(Some(Record {
+                position,
+                schema: None,
+                datum: Ok(text),
+            }));
+        };
         let result = std::str::from_utf8(text)
             .map_err(|_| "the text is not UTF-8; save the file as UTF-8".to_owned())
             .and_then(|text| Json::parse(text).map_err(|error| describe(&error, line)))
             .and_then(|json| encode(schema, wanted, &json, &mut self.datum));
         let datum = result.map(|()| self.datum.as_slice());
         Ok(Some(Record {
-            position: FilePosition::Line(line),
-            schema,
+            position,
+            schema: Some(schema),
             datum,
         }))
     }

@@ -32,7 +32,16 @@ enum Format {
 
 impl DataFile {
     /// Recognises the format by the first bytes, not by the name of the file.
-    pub fn new(mut input: Box<dyn Read>, json: Option<&JsonSchema>) -> Result<Self, FileError> {
+    pub fn new(input: Box<dyn Read>, json: Option<&JsonSchema>) -> Result<Self, FileError> {
+        Self::open(input, json.map(|json| Some(json.clone())))
+    }
+
+    /// Like [`Self::new`], but the records of a JSON file come as their text.
+    pub fn of_text(input: Box<dyn Read>) -> Result<Self, FileError> {
+        Self::open(input, Some(None))
+    }
+
+    fn open(mut input: Box<dyn Read>, json: Option<Option<JsonSchema>>) -> Result<Self, FileError> {
         let mut start = Vec::new();
         input.by_ref().take(4).read_to_end(&mut start)?;
         if let Some(cause) = unsupported(&start) {
@@ -44,7 +53,7 @@ impl DataFile {
             _ if start == container::MAGIC => Format::Container(Container::new(buffered(input))?),
             Some(json) => Format::Json(JsonLines::new(
                 buffered(Box::new(text::decoding_reader(input))),
-                json.clone(),
+                json,
             )),
             None if start.is_empty() => return malformed("the file is empty"),
             None => return Err(FileError::NeedsSchema),
@@ -89,6 +98,11 @@ fn unsupported(start: &[u8]) -> Option<&'static str> {
 
 /// Reads an `.avsc` file, or a registry's reply that was saved in its place.
 pub fn read_schema(file: impl Read) -> Result<Arc<Schema>, FileError> {
+    parse_schema(&read_schema_text(file)?)
+}
+
+/// The text that [`read_schema`] parses.
+pub fn read_schema_text(file: impl Read) -> Result<String, FileError> {
     let mut bytes = Vec::new();
     // UTF-16 takes two bytes a character. The extra bytes let the parser report its own limit.
     file.take(2 * MAX_SCHEMA_BYTES as u64 + 4)
@@ -103,5 +117,5 @@ pub fn read_schema(file: impl Read) -> Result<Arc<Schema>, FileError> {
         .ok()
         .filter(|json| json.get("type").is_none());
     let inner = reply.as_ref().and_then(|json| json.get("schema")?.as_str());
-    parse_schema(inner.unwrap_or(&text))
+    Ok(inner.unwrap_or(&text).into())
 }

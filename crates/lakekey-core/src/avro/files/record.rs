@@ -51,7 +51,8 @@ impl fmt::Display for FilePosition {
 
 pub struct Record<'a> {
     pub position: FilePosition,
-    pub schema: &'a Arc<Schema>,
+    /// `None` if `datum` is the record's JSON text.
+    pub schema: Option<&'a Arc<Schema>>,
     /// An error is a JSON record that is broken or does not fit the schema. The next may be fine.
     pub datum: Result<&'a [u8], String>,
 }

@@ -24,6 +24,17 @@ pub(crate) fn encode(
         .map_err(|error| error.message)
 }
 
+/// The datum of one value.
+pub(crate) fn encode_value(
+    schema: &Schema,
+    id: TypeId,
+    json: &Json<'_>,
+) -> Result<Vec<u8>, String> {
+    let mut out = Vec::new();
+    let encoded = Encoder::new(schema, &[], &mut out).value(id, json, false);
+    encoded.map(|()| out).map_err(|error| error.message)
+}
+
 /// The datum of a field's default.
 pub(crate) fn encode_default(
     schema: &Schema,

@@ -6,4 +6,5 @@ mod scalars;
 mod tests;
 mod union;
 
+pub(crate) use encode::encode_value;
 pub(super) use encode::{encode, encode_default};

@@ -157,6 +157,15 @@ impl DeleteCheck {
         Some(IncompleteDelete::Ordering { field })
     }
 
+    /// Whether some real value shows that the source gave the whole row.
+    pub(crate) fn is_whole(&self, row: &dyn Fields) -> bool {
+        self.columns.iter().enumerate().any(|(index, column)| {
+            column.is_evidence
+                && !(column.is_partition && self.is_logged)
+                && !is_stand_in(row.get(index), column.default.as_ref())
+        })
+    }
+
     /// Whether `record` is a column of records, and one of its fields holds a real value.
     fn has_real_field(&self, record: &CheckedColumn, row: &dyn Fields) -> bool {
         self.columns.iter().enumerate().any(|(index, column)| {

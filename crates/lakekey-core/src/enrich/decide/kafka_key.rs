@@ -38,7 +38,8 @@ pub(crate) fn keys_of_text(
     origin: Origin<'_>,
     keys: &mut Keys,
 ) -> Result<bool, String> {
-    let unrelated = || "it is neither Avro nor the record key's text".to_owned();
+    let unrelated =
+        || "it is neither a record of the input's format nor the record key's text".to_owned();
     let text = str::from_utf8(key).map_err(|_| unrelated())?;
     // Connect's JSON and string converters write the whole key struct, and not its value.
     let is_value = !text.starts_with(['{', '"'])

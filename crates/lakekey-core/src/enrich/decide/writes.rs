@@ -46,6 +46,6 @@ fn with_dead_letter(
         outcome: Outcome::Rejected,
         keys,
         writes: Writes::Any(writes),
-        cure: None,
+        addition: None,
     }
 }

@@ -5,11 +5,12 @@ use super::amendment::Amendment;
 use super::early_verdict::EarlyVerdict;
 use super::follow::{FollowBuffers, Follower};
 use super::key_reader::{KeyReader, KeySource};
-use super::made_delete::{DeleteMaker, MadeDelete};
+use super::made_row::{MadeRow, RowMaker};
 use super::prepared::Prepared;
 use super::tracked::Tracked;
 use crate::enrich::message::SchemaPlace;
 use crate::enrich::read::avro::AvroChange;
+use crate::enrich::reading::Reading;
 use crate::enrich::rules::Rules;
 use crate::enrich::track::KeyStates;
 use crate::enrich::track::columns::Columns;
@@ -22,7 +23,8 @@ pub(super) struct DeleteByKey<'e> {
     pub schema: SchemaPlace,
     pub source: KeySource<'e>,
     /// The envelope's datum.
-    pub event: Option<Vec<u8>>,
+    pub event: Option<&'e [u8]>,
+    pub reading: Option<&'e Reading>,
     pub now_ms: i64,
 }
 
@@ -34,7 +36,7 @@ impl DeleteByKey<'_> {
         states: Option<&mut dyn KeyStates>,
         key_reader: &mut KeyReader,
         buffers: &mut FollowBuffers,
-        made: &'a mut Vec<MadeDelete>,
+        made: &'a mut Vec<MadeRow>,
     ) -> Result<Amendment<'a>, EarlyVerdict> {
         if states.is_none() || !self.prepared.may_track {
             return Ok(Amendment::Keep);
@@ -57,15 +59,18 @@ impl DeleteByKey<'_> {
         follower.delete(None::<&AvroChange<'_>>, None)
     }
 
-    pub(super) fn maker<'m>(&'m self, record_key: &'m str, columns: &'m [u8]) -> DeleteMaker<'m> {
-        DeleteMaker {
+    pub(super) fn maker<'m>(&'m self, record_key: &'m str, columns: &'m [u8]) -> RowMaker<'m> {
+        RowMaker {
             rules: self.rules,
             prepared: self.prepared,
             schema: Some(self.schema),
             origin: self.source.message.origin,
             record_key,
-            event: self.event.as_deref(),
+            event: self.event,
             key_columns: Columns(columns),
+            json: self.reading.and_then(|reading| {
+                reading.json_text(Some(self.source.message), self.source.json_types)
+            }),
         }
     }
 }

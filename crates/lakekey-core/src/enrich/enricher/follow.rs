@@ -3,7 +3,7 @@
 
 use super::amendment::Amendment;
 use super::early_verdict::EarlyVerdict;
-use super::made_delete::{DeleteMaker, MadeDelete};
+use super::made_row::{MadeRow, RowMaker};
 use super::tracked::{Prior, Tracked};
 use crate::enrich::decide::admission;
 use crate::enrich::decide::decider::Action;
@@ -13,7 +13,7 @@ use crate::enrich::rejection::{Reason, Rejection};
 use crate::enrich::track::columns::Columns;
 use crate::enrich::track::plan::{KeyAction, KeyEvent, Plan, TableRules, Writing};
 use crate::enrich::track::state::{KeyState, Place};
-use crate::enrich::verdict::{Cure, DropReason};
+use crate::enrich::verdict::{Addition, DropReason};
 use crate::table::Keys;
 use crate::value::Fields;
 
@@ -30,9 +30,9 @@ pub(super) struct FollowBuffers {
 
 /// One event of a row.
 pub(super) struct Follower<'a, 'e> {
-    pub maker: DeleteMaker<'e>,
+    pub maker: RowMaker<'e>,
     /// Keeps the deletes that a verdict borrows.
-    pub made: &'a mut Vec<MadeDelete>,
+    pub made: &'a mut Vec<MadeRow>,
     pub buffers: &'e mut FollowBuffers,
     pub timestamp_ms: Option<i64>,
     pub now_ms: i64,
@@ -84,7 +84,7 @@ impl<'a> Follower<'a, '_> {
         if self.tracked.is_none() {
             return Ok(Amendment::Keep);
         }
-        let DeleteMaker {
+        let RowMaker {
             rules, prepared, ..
         } = self.maker;
         let decider = &prepared.decider;
@@ -131,7 +131,7 @@ impl<'a> Follower<'a, '_> {
         own: OwnFacts<'_>,
         placeholder: impl FnOnce() -> Option<Rejection>,
     ) -> Result<Amendment<'a>, EarlyVerdict> {
-        let DeleteMaker {
+        let RowMaker {
             rules,
             prepared,
             record_key,
@@ -204,8 +204,8 @@ impl<'a> Follower<'a, '_> {
         Ok(match own.kind {
             _ if self.made.is_empty() => Amendment::Keep,
             _ if writing.replaces_event => Amendment::Replace(self.made),
-            EventKind::Upsert { .. } => Amendment::Precede(self.made, Cure::Move),
-            EventKind::Delete { .. } => Amendment::Precede(self.made, Cure::CompletedDelete),
+            EventKind::Upsert { .. } => Amendment::Precede(self.made, Addition::Move),
+            EventKind::Delete { .. } => Amendment::Precede(self.made, Addition::CompletedDelete),
         })
     }
 }
@@ -229,7 +229,7 @@ enum EventKind {
 /// Fills the buffers with the place that an update's `before` names. Returns whether it names one.
 #[cold]
 fn read_earlier(
-    maker: &DeleteMaker<'_>,
+    maker: &RowMaker<'_>,
     change: &impl Change,
     now_ms: i64,
     buffers: &mut FollowBuffers,
@@ -253,12 +253,12 @@ fn read_earlier(
 
 #[cold]
 fn make_all(
-    maker: &DeleteMaker<'_>,
+    maker: &RowMaker<'_>,
     writing: &Writing<'_>,
     kind: EventKind,
-) -> Result<Vec<MadeDelete>, Rejection> {
+) -> Result<Vec<MadeRow>, Rejection> {
     let make = |place: &Place<'_>| {
-        maker.make(*place, writing.borrowed).map_err(|why| {
+        maker.delete(*place, writing.borrowed).map_err(|why| {
             let path = place.path;
             let (reason, what) = match kind {
                 EventKind::Upsert { .. } => (Reason::IncompleteMove, "has left"),

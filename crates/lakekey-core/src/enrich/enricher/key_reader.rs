@@ -2,10 +2,14 @@
 //! fields.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::early_verdict::EarlyVerdict;
-use super::prepared::{Prepared, PreparedCache};
+use super::prepared::Prepared;
+use super::schema_cache::SchemaCache;
+use crate::convert::JsonTypes;
 use crate::enrich::decide::kafka_key::{self, TextKey, TextKeys};
+use crate::enrich::json::reader::JsonReader;
 use crate::enrich::message::{Lookup, Message, NamedSchema, Schemas};
 use crate::enrich::read::avro::ReadBuffers;
 use crate::enrich::read::change::Change;
@@ -24,6 +28,8 @@ pub(super) struct KeySource<'a> {
     pub message: &'a Message<'a>,
     pub schemas: &'a dyn Schemas,
     pub topic_number: usize,
+    /// The types of the topic's JSON values, which a key with no schema shares.
+    pub json_types: Option<&'a JsonTypes>,
 }
 
 /// What a Kafka key says beside the record key.
@@ -37,14 +43,27 @@ pub(super) struct KeyFacts {
 #[derive(Default)]
 pub(super) struct KeyReader {
     /// By the key's schema and the number of its topic.
-    readers: PreparedCache<(SchemaRef, usize)>,
+    readers: SchemaCache<(SchemaRef, usize), Prepared>,
+    json: JsonReader,
     /// Indexed by topic number.
     pub text_keys: Vec<TextKeys>,
     decompressed: Vec<u8>,
+    retyped: Vec<u8>,
     fields: ReadBuffers,
 }
 
 impl KeyReader {
+    /// The types of a Kafka key that is a JSON object. Its datum is then in `self.json`.
+    fn json_types(&mut self, rules: &Rules, source: KeySource<'_>) -> Option<Arc<JsonTypes>> {
+        self.json
+            .convert_key(rules.json()?, source.message.key?, source.json_types)
+    }
+
+    /// Whether the Kafka key has named fields, and is not mere text.
+    pub(super) fn has_fields(&mut self, rules: &Rules, source: KeySource<'_>) -> bool {
+        framed_key(rules, source.message).is_some() || self.json_types(rules, source).is_some()
+    }
+
     /// Fills `keys` from the message's Kafka key.
     pub(super) fn read(
         &mut self,
@@ -58,7 +77,18 @@ impl KeyReader {
         let key = message
             .key
             .ok_or_else(|| reject("the tombstone has no key to name its row"))?;
-        let Some(Framed { id, body, .. }) = framed_key(rules, message) else {
+        let (prepared, datum) = if let Some(types) = self.json_types(rules, source) {
+            let prepare = || Prepared::for_kafka_keys(rules, &types.schema);
+            let key = (types.id, source.topic_number);
+            (
+                self.readers.get_or_insert(key, prepare),
+                &*self.json.work.datum,
+            )
+        } else if let Some(Framed { id, body, .. }) = framed_key(rules, message) {
+            let prepared = prepare(&mut self.readers, rules, source, id)?;
+            let datum = body.datum(&mut self.decompressed);
+            (prepared, datum.map_err(|error| no_key(&error.to_string()))?)
+        } else {
             let relation = self.text_keys[source.topic_number];
             let has_path = kafka_key::keys_of_text(table, relation, key, origin, keys)
                 .map_err(|why| no_key(&why))?;
@@ -68,13 +98,12 @@ impl KeyReader {
             let columns = columns.unwrap_or_default();
             return Ok(KeyFacts { has_path, columns });
         };
-        let prepared = prepare(&mut self.readers, rules, source, id)?;
         if let Some(why) = &prepared.encrypted {
             return Err(no_key(why));
         }
-        let datum = body
-            .datum(&mut self.decompressed)
-            .map_err(|error| no_key(&error.to_string()))?;
+        let datum = prepared
+            .retype(datum, &mut self.retyped)
+            .map_err(|rejection| no_key(&rejection.message))?;
         let change = prepared
             .reader
             .read_as_upsert(datum, &mut self.fields)
@@ -125,7 +154,7 @@ impl KeyReader {
 }
 
 fn prepare<'a>(
-    readers: &'a mut PreparedCache<(SchemaRef, usize)>,
+    readers: &'a mut SchemaCache<(SchemaRef, usize), Prepared>,
     rules: &Rules,
     source: KeySource<'_>,
     id: SchemaRef,
@@ -141,9 +170,14 @@ fn prepare<'a>(
 }
 
 pub(super) fn framed_key<'m>(rules: &Rules, message: &Message<'m>) -> Option<Framed<'m>> {
-    let framing = rules.settings().framing;
-    framing
-        .unframe(message.key?, message.headers, Part::Key)
+    let settings = rules.settings();
+    settings
+        .framing
+        .unframe(
+            message.key.filter(|_| !settings.is_json())?,
+            message.headers,
+            Part::Key,
+        )
         .ok()
 }
 

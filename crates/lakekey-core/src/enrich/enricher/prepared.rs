@@ -1,15 +1,10 @@
 //! Everything that is compiled once for each writer schema.
 
 use std::cell::Cell;
-use std::hash::Hash;
-use std::num::NonZeroUsize;
-use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use lru::LruCache;
-
 use super::encrypted;
-use crate::avro::{Resolution, ResolutionScratch, Schema};
+use crate::avro::{Resolution, ResolutionScratch, Retyping, Schema};
 use crate::enrich::decide::decider::Decider;
 use crate::enrich::decide::storable::{Storable, StoredRecord};
 use crate::enrich::evolution::RowColumns;
@@ -20,7 +15,7 @@ use crate::enrich::read::form::Form;
 use crate::enrich::read::projection::Projection;
 use crate::enrich::rejection::{Reason, Rejection};
 use crate::enrich::rules::Rules;
-use crate::enrich::settings::Unwrap;
+use crate::enrich::settings::{ColumnTypes, Unwrap};
 use crate::enrich::track::{Tracking, columns};
 use crate::enrich::verdict::KeyedBody;
 use crate::enrich::write::keyed_row::{CutterBuffers, RowCutter};
@@ -28,7 +23,9 @@ use crate::hudi::{DeclaredField, Role};
 use crate::value::Fields;
 
 pub(crate) struct Prepared {
+    /// The schema of what [`Self::retype`] gives.
     pub writer: Arc<Schema>,
+    retyping: Option<Retyping>,
     /// Reads what [`Self::resolve`] gives.
     pub reader: AvroReader,
     pub decider: Decider,
@@ -57,33 +54,6 @@ pub(crate) struct Prepared {
     pub partition_fields: Vec<(usize, String)>,
 }
 
-/// A topic usually has a handful of schemas. Past this many, the least recently used is evicted.
-const MAX_CACHED: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
-
-pub(super) struct PreparedCache<K>(LruCache<K, Prepared, foldhash::fast::RandomState>);
-
-impl<K: Hash + Eq> Default for PreparedCache<K> {
-    fn default() -> Self {
-        let mut cache = LruCache::unbounded_with_hasher(Default::default());
-        cache.resize(MAX_CACHED);
-        Self(cache)
-    }
-}
-
-impl<K> Deref for PreparedCache<K> {
-    type Target = LruCache<K, Prepared, foldhash::fast::RandomState>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl<K> DerefMut for PreparedCache<K> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
-    }
-}
-
 impl Prepared {
     /// For values that were written with `writer`, and are read with `reader` if there is one.
     pub(crate) fn for_values(
@@ -94,6 +64,8 @@ impl Prepared {
         let settings = rules.settings();
         let has_rows = settings.unwrap != Unwrap::Debezium || !debezium::is_heartbeat(writer);
         let reader = reader.filter(|_| has_rows);
+        let retyping = retyping(rules, writer, settings.unwrap);
+        let writer = &retyping.as_ref().map_or(writer, |own| &own.target).clone();
         let schema = reader.unwrap_or(writer);
         let plain = Self::new(rules, writer, schema, settings.unwrap);
         Self {
@@ -115,12 +87,18 @@ impl Prepared {
                 && (settings.tracking == Tracking::On
                     || plain.decider.is_change_feed(rules.table())),
             recheck_at_ms: if reader.is_some() { i64::MIN } else { i64::MAX },
+            retyping,
             ..plain
         }
     }
 
     pub(crate) fn for_kafka_keys(rules: &Rules, writer: &Arc<Schema>) -> Self {
-        Self::new(rules, writer, writer, Unwrap::None)
+        let retyping = retyping(rules, writer, Unwrap::None);
+        let writer = &retyping.as_ref().map_or(writer, |own| &own.target).clone();
+        Self {
+            retyping,
+            ..Self::new(rules, writer, writer, Unwrap::None)
+        }
     }
 
     /// The parts that values and Kafka keys both need.
@@ -133,6 +111,7 @@ impl Prepared {
         decider.watch_dates(table, |slot| reader.declared(slot));
         Self {
             writer: writer.clone(),
+            retyping: None,
             encrypted: encrypted::objection(rules, writer, &reader),
             reader,
             decider,
@@ -150,6 +129,26 @@ impl Prepared {
                 .filter(|(_, field)| field.role != Role::Key)
                 .map(|(slot, field)| (slot, field.steps.join(".")))
                 .collect(),
+        }
+    }
+
+    /// Gives the row's columns their SQL types, if the settings ask for those.
+    #[inline]
+    pub(crate) fn retype<'a>(
+        &self,
+        datum: &'a [u8],
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<&'a [u8], Rejection> {
+        let Some(retyping) = &self.retyping else {
+            return Ok(datum);
+        };
+        match retyping.apply(datum, buffer) {
+            Ok(()) => Ok(buffer),
+            Err(Some(why)) => Err(Rejection::new(Reason::BadValue, why)),
+            Err(None) => Err(Rejection::new(
+                Reason::DecodeError,
+                "the record is cut short, or does not fit its schema",
+            )),
         }
     }
 
@@ -213,6 +212,17 @@ impl Prepared {
     pub(crate) fn row_columns(&self, rules: &Rules) -> Option<RowColumns> {
         RowColumns::new(rules, &self.writer, &self.reader.form.row())
     }
+}
+
+fn retyping(rules: &Rules, schema: &Arc<Schema>, unwrap: Unwrap) -> Option<Retyping> {
+    (rules.settings().types == ColumnTypes::Sql).then_some(())?;
+    let row = schema.record_at(&Form::of(schema, unwrap).row())?;
+    let keys = rules
+        .table()
+        .fields()
+        .iter()
+        .filter(|field| field.role == Role::Key);
+    Retyping::new(schema, row, keys.map(|field| field.name.clone()).collect())
 }
 
 /// What to ask the user, if the keys of this schema depend on a writer that is not named.

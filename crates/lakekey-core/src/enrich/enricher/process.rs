@@ -9,7 +9,6 @@ use super::state::{Enricher, ReaderKey};
 use super::steps::RecordSource;
 use crate::avro::Schema;
 use crate::enrich::message::{Lookup, Message, NamedSchema, SchemaPlace, Schemas};
-use crate::enrich::read::change::Event;
 use crate::enrich::rejection::{Reason, Rejection};
 use crate::enrich::rules::Rules;
 use crate::enrich::settings::ReaderSchema;
@@ -17,7 +16,6 @@ use crate::enrich::track::KeyStates;
 use crate::enrich::verdict::Verdict;
 use crate::framing::{Body, Part};
 use crate::table::Origin;
-use crate::table::merge::Version;
 
 /// How often to check that a reader schema is still the newest of its subject.
 const RECHECK_MS: i64 = 1000;
@@ -42,8 +40,11 @@ impl Enricher {
         schemas: &dyn Schemas,
         now_ms: i64,
     ) -> Verdict<'a> {
+        if self.rules.settings().is_json() {
+            return self.process_json(states, message, now_ms);
+        }
         let Some(value) = message.value else {
-            return self.tombstone(states, message, schemas, now_ms);
+            return self.tombstone(states, message, schemas, None, now_ms);
         };
         let framing = self.rules.settings().framing;
         let origin = message.origin;
@@ -56,6 +57,13 @@ impl Enricher {
         };
         let id = framed.id;
         let topic = origin.topic;
+        let mut body = framed.body;
+        if self.rules.mends() {
+            match self.mend_value(value, framed, topic, schemas, now_ms) {
+                Ok(mended) => body = mended,
+                Err(early) => return early.into(),
+            }
+        }
         let topic_number = self.topic_number(topic);
         let key = ReaderKey::Value(id, topic_number);
         let newest = || schemas.newest(topic, id);
@@ -87,10 +95,11 @@ impl Enricher {
                 message,
                 schemas,
                 topic_number,
+                json_types: None,
             },
             place,
         };
-        self.row(key, prepare, framed.body, source, states, now_ms)
+        self.row(key, prepare, body, source, states, now_ms)
             .unwrap_or_else(Verdict::from)
     }
 
@@ -103,10 +112,15 @@ impl Enricher {
         now_ms: i64,
     ) -> Verdict<'a> {
         let key = ReaderKey::File(Arc::as_ptr(schema).addr());
+        let is_mended = self.rules.mends() && self.mend_datum(key, schema, &[], datum, now_ms);
         self.row(
             key,
             |rules| Ok(rules.prepare(schema)),
-            Body::Plain(datum),
+            if is_mended {
+                Body::Buffered
+            } else {
+                Body::Plain(datum)
+            },
             RecordSource::File(origin),
             None,
             now_ms,
@@ -114,20 +128,17 @@ impl Enricher {
         .unwrap_or_else(Verdict::from)
     }
 
-    /// The ordering values of a message that was just processed, if it holds a row.
-    pub fn version(&mut self, message: &Message<'_>) -> Option<Version> {
-        let framing = self.rules.settings().framing;
-        let framed = framing
-            .unframe(message.value?, message.headers, Part::Value)
-            .ok()?;
-        let key = ReaderKey::Value(framed.id, self.topics.of(message.origin.topic));
-        let prepared = self.readers.get(&key)?;
-        let buffers = &mut self.decode_buffers;
-        let datum = framed.body.datum(&mut buffers.decompressed).ok()?;
-        let datum = prepared.resolve(datum, &mut buffers.resolved).ok()?;
-        match prepared.reader.read(datum, &mut buffers.fields).ok()? {
-            Event::Row(change) => Some(prepared.decider.version(self.rules.table(), &change)),
-            Event::Truncate | Event::NoRow => None,
+    /// The verdict on a record of a file. Without a `schema`, `bytes` are JSON text.
+    pub fn process_in_file<'a>(
+        &'a mut self,
+        schema: Option<&Arc<Schema>>,
+        bytes: &'a [u8],
+        origin: Origin<'_>,
+        now_ms: i64,
+    ) -> Verdict<'a> {
+        match schema {
+            Some(schema) => self.process_datum(schema, bytes, origin, now_ms),
+            None => self.process_text(bytes, origin, now_ms),
         }
     }
 

@@ -7,8 +7,9 @@ use crate::avro::{Resolution, Schema};
 use crate::enrich::decide::admission::NULL_ITEM_ADVICE;
 use crate::enrich::decide::times;
 use crate::enrich::evolution::RowColumns;
+use crate::enrich::mend::mender::Mender;
 use crate::enrich::policy::NullInArray;
-use crate::enrich::read::avro::ReadBuffers;
+use crate::enrich::read::avro::{AvroReader, ReadBuffers};
 use crate::enrich::read::change::Change;
 use crate::enrich::read::debezium;
 use crate::enrich::read::form::{Form, UNWRAP_ADVICE};
@@ -21,6 +22,11 @@ use crate::text;
 use crate::value::{Field, Logical};
 
 impl Rules {
+    /// Whether the output has a way to tell the writer that a row of this schema is deleted.
+    pub fn can_write_deletes(&self, schema: &Arc<Schema>) -> bool {
+        self.prepare(schema).can_write_deletes(self)
+    }
+
     /// What the types that `schema` declares mean for the keys, the routing and the writer.
     pub fn review(&self, schema: &Arc<Schema>) -> Vec<Finding> {
         self.prepare(schema).review(self)
@@ -70,6 +76,13 @@ impl Prepared {
     pub(crate) fn review(&self, rules: &Rules) -> Vec<Finding> {
         let mut findings = self.review_fields(rules);
         findings.extend(self.storable.findings());
+        let AvroReader { schema, form, .. } = &self.reader;
+        if let Some(json) = rules.json() {
+            findings.extend(json.review(rules.settings(), rules.table(), schema, &form.row()));
+        }
+        if rules.mends() && *form != Form::Heartbeat {
+            findings.extend(Mender::new(rules, schema).review(rules));
+        }
         let mismatch = self.resolution.as_ref().and_then(Resolution::mismatch);
         findings.extend(mismatch.map(|why| Finding {
             fatal: false,

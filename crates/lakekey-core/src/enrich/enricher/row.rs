@@ -7,10 +7,9 @@ use super::findings::{FindingKind, SchemaFinding};
 use super::follow::Follower;
 use super::prepared::Prepared;
 use super::state::{Enricher, ReaderKey};
-use super::steps::{RecordSource, Steps};
+use super::steps::{Read, RecordSource, Steps};
 use super::tracked::Tracked;
 use crate::enrich::read::change::Change;
-use crate::enrich::rejection::Reason;
 use crate::enrich::rules::Rules;
 use crate::enrich::track::KeyStates;
 use crate::enrich::verdict::Verdict;
@@ -35,6 +34,7 @@ impl Enricher {
             rules,
             prepared,
             source,
+            reading: self.reading.current(),
         };
         let deletes = &mut self.deletes;
         let keys = &mut self.keys;
@@ -42,18 +42,19 @@ impl Enricher {
         let cutter_buffers = &mut self.cutter_buffers;
         let columns = &self.columns;
 
-        let decoded = match steps.read(body, &mut self.decode_buffers, deletes) {
-            Ok(decoded) => decoded,
-            Err(EarlyVerdict::Rejected(rejection))
-                if rejection.reason == Reason::IncompleteDelete
-                    && let RecordSource::Kafka { key, place } = source =>
-            {
+        let decoded = match steps.read(body, &mut self.decode_buffers, deletes)? {
+            Read::Row(decoded) => decoded,
+            Read::DeleteWithoutRow(event, rejection) => {
+                let RecordSource::Kafka { key, place } = source else {
+                    return Err(rejection.into());
+                };
                 let by_key = DeleteByKey {
                     rules,
                     prepared,
                     schema: place,
                     source: key,
-                    event: body.datum(&mut Vec::new()).ok().map(Vec::from),
+                    event: Some(event),
+                    reading: steps.reading,
                     now_ms,
                 };
                 let buffers = &mut self.follow_buffers;
@@ -63,7 +64,6 @@ impl Enricher {
                 }
                 return amendment.apply(prepared, Err(rejection.into()));
             }
-            Err(early) => return Err(early),
         };
         let decided = steps.decide(&decoded, now_ms, keys, deletes, &mut key_reader.text_keys);
         let keys = &*keys;

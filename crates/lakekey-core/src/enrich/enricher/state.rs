@@ -3,17 +3,21 @@
 use std::hash::{Hash, Hasher};
 
 use super::columns::SchemaChanges;
-use super::findings::SchemaFinding;
+use super::findings::{FindingKind, SchemaFinding};
 use super::follow::FollowBuffers;
 use super::key_reader::KeyReader;
-use super::made_delete::MadeDelete;
-use super::prepared::PreparedCache;
+use super::made_row::MadeRow;
+use super::prepared::Prepared;
 use super::recent_deletes::RecentDeletes;
+use super::schema_cache::SchemaCache;
 use super::topic_numbers::TopicNumbers;
-use crate::avro::ResolutionScratch;
+use crate::avro::{ResolutionScratch, Scratch};
 use crate::enrich::decide::kafka_key::TextKeys;
+use crate::enrich::json::reader::JsonReader;
+use crate::enrich::mend::mender::Mender;
 use crate::enrich::message::{Message, NamedSchema};
 use crate::enrich::read::avro::ReadBuffers;
+use crate::enrich::reading::Reading;
 use crate::enrich::rules::Rules;
 use crate::enrich::write::keyed_row::CutterBuffers;
 use crate::framing::SchemaRef;
@@ -45,6 +49,7 @@ impl Hash for ReaderKey {
 #[derive(Default)]
 pub(super) struct DecodeBuffers {
     pub decompressed: Vec<u8>,
+    pub retyped: Vec<u8>,
     pub resolved: ResolutionScratch,
     pub fields: ReadBuffers,
 }
@@ -52,7 +57,7 @@ pub(super) struct DecodeBuffers {
 /// Gives verdicts on one thread. Once warm, it allocates nothing for a good record.
 pub struct Enricher {
     pub(super) rules: Rules,
-    pub(super) readers: PreparedCache<ReaderKey>,
+    pub(super) readers: SchemaCache<ReaderKey, Prepared>,
     pub(super) topics: TopicNumbers,
     pub(super) key_reader: KeyReader,
     pub(super) deletes: RecentDeletes,
@@ -62,14 +67,25 @@ pub struct Enricher {
     pub(super) decode_buffers: DecodeBuffers,
     pub(super) cutter_buffers: CutterBuffers,
     pub(super) follow_buffers: FollowBuffers,
-    pub(super) made: Vec<MadeDelete>,
+    pub(super) made: Vec<MadeRow>,
+    pub(super) reading: Reading,
+    /// The schema of the buffered datum, while `reading` is current.
+    pub(super) buffered: Option<ReaderKey>,
+    pub(super) json: JsonReader,
+    pub(super) menders: SchemaCache<ReaderKey, Mender>,
+    pub(super) mend_scratch: Scratch,
 }
 
 impl Enricher {
     pub fn new(rules: Rules) -> Self {
         Self {
+            reading: Reading::default(),
+            buffered: None,
+            json: JsonReader::default(),
+            menders: SchemaCache::default(),
+            mend_scratch: Scratch::default(),
             rules,
-            readers: PreparedCache::default(),
+            readers: SchemaCache::default(),
             topics: TopicNumbers::default(),
             key_reader: KeyReader::default(),
             deletes: RecentDeletes::default(),
@@ -99,7 +115,28 @@ impl Enricher {
 
     /// The findings on the schemas that were first seen since the last call.
     pub fn take_findings(&mut self) -> Vec<SchemaFinding> {
-        std::mem::take(&mut self.findings)
+        let mut findings = std::mem::take(&mut self.findings);
+        if self.rules.settings().is_json() {
+            // The id of a JSON schema is only a hash, and means nothing to the user.
+            findings.iter_mut().for_each(|finding| finding.id = None);
+            let kind = FindingKind::Member;
+            let remarks = self.json.work.remarks.drain(..);
+            findings.extend(remarks.map(|message| SchemaFinding {
+                id: None,
+                message,
+                kind,
+            }));
+        }
+        findings
+    }
+
+    /// Makes `datum` the one that [`crate::framing::Body::Buffered`] stands for. Returns the
+    /// previous buffer, for reuse.
+    #[inline]
+    pub(super) fn buffer_datum(&mut self, key: ReaderKey, datum: Vec<u8>) -> Vec<u8> {
+        self.reading.is_current = true;
+        self.buffered = Some(key);
+        std::mem::replace(&mut self.decode_buffers.decompressed, datum)
     }
 
     #[inline]

@@ -4,10 +4,11 @@ use super::columns::SchemaChanges;
 use super::early_verdict::EarlyVerdict;
 use super::findings::SchemaFinding;
 use super::key_reader::KeySource;
-use super::made_delete::DeleteMaker;
+use super::made_row::RowMaker;
 use super::prepared::Prepared;
 use super::recent_deletes::{RecentDeletes, key_hash};
 use super::state::DecodeBuffers;
+use crate::convert::JsonTypes;
 use crate::enrich::decide::decider::Assessment;
 use crate::enrich::decide::kafka_key::TextKeys;
 use crate::enrich::decide::storable::StoredRecord;
@@ -15,6 +16,7 @@ use crate::enrich::decide::{admission, writes};
 use crate::enrich::message::{Message, SchemaPlace};
 use crate::enrich::read::avro::AvroChange;
 use crate::enrich::read::change::{Change, Event};
+use crate::enrich::reading::Reading;
 use crate::enrich::rejection::{Reason, Rejection};
 use crate::enrich::rules::Rules;
 use crate::enrich::settings::Truncates;
@@ -38,9 +40,16 @@ pub(super) struct Steps<'a, 's> {
     pub rules: &'a Rules,
     pub prepared: &'a Prepared,
     pub source: RecordSource<'s>,
+    pub reading: Option<&'a Reading>,
 }
 
 /// The result of the read step.
+pub(super) enum Read<'a> {
+    Row(Decoded<'a>),
+    /// An envelope's datum, and the objection to it: it is a delete with no `before`.
+    DeleteWithoutRow(&'a [u8], Rejection),
+}
+
 pub(super) struct Decoded<'a> {
     /// The datum in the writer schema.
     pub written: &'a [u8],
@@ -62,41 +71,42 @@ impl<'a> Steps<'a, '_> {
         body: Body<'a>,
         buffers: &'a mut DecodeBuffers,
         deletes: &mut RecentDeletes,
-    ) -> Result<Decoded<'a>, EarlyVerdict> {
+    ) -> Result<Read<'a>, EarlyVerdict> {
         if let Some(why) = &self.prepared.encrypted {
             return Err(Rejection::new(Reason::EncryptedField, why).into());
         }
         let written = body
             .datum(&mut buffers.decompressed)
             .map_err(|error| Rejection::new(Reason::BadFraming, error))?;
+        let written = self.prepared.retype(written, &mut buffers.retyped)?;
         let resolved = self.prepared.resolve(written, &mut buffers.resolved)?;
         match self.prepared.reader.read(resolved, &mut buffers.fields) {
-            Ok(Event::Row(change)) => Ok(Decoded {
+            Ok(Event::Row(change)) => Ok(Read::Row(Decoded {
                 written,
                 resolved,
                 change,
-            }),
+            })),
             Ok(Event::Truncate) if self.rules.settings().truncates == Truncates::Stop => {
                 Err(EarlyVerdict::Stop(Stop::Truncate))
             }
             Ok(Event::Truncate | Event::NoRow) => Err(EarlyVerdict::Dropped(DropReason::NoRow)),
-            Err(rejection) => {
-                // A delete with no `before` is still followed by its tombstone.
-                if rejection.reason == Reason::IncompleteDelete
-                    && let Some(message) = self.source.message()
+            Err(rejection) if rejection.reason == Reason::IncompleteDelete => {
+                // It is still followed by its tombstone.
+                if let Some(message) = self.source.message()
                     && let Some(key) = message.key
                 {
                     deletes.note_delete(key_hash(message.origin, key), message.origin.offset);
                 }
-                Err(rejection.into())
+                Ok(Read::DeleteWithoutRow(written, rejection))
             }
+            Err(rejection) => Err(rejection.into()),
         }
     }
 
     /// Makes the deletes of the row with `record_key`, from the event `written`.
     #[inline(always)]
-    pub(super) fn maker<'m>(&'m self, written: &'m [u8], record_key: &'m str) -> DeleteMaker<'m> {
-        DeleteMaker {
+    pub(super) fn maker<'m>(&'m self, written: &'m [u8], record_key: &'m str) -> RowMaker<'m> {
+        RowMaker {
             rules: self.rules,
             prepared: self.prepared,
             schema: self.source.place(),
@@ -104,6 +114,9 @@ impl<'a> Steps<'a, '_> {
             record_key,
             event: Some(written),
             key_columns: Columns::default(),
+            json: self.reading.and_then(|reading| {
+                reading.json_text(self.source.message(), self.source.json_types())
+            }),
         }
     }
 
@@ -132,9 +145,16 @@ impl<'a> Steps<'a, '_> {
                 text_keys[source.topic_number].learn(message.key, &keys.record_key);
             }
         }
-        let assessment = assessment?;
+        let mut assessment = assessment?;
+        let mut question = self.prepared.question.as_ref();
+        if let Some(reading) = self.reading {
+            keys.unknown_member = reading.has_unknown_member;
+            question = question.or(reading.question.as_ref());
+            let objection = || reading.objection.clone().map(Box::new);
+            assessment.objection = assessment.objection.or_else(objection);
+        }
         // A file's records are never sent, so the finding on their schema is enough.
-        if let Some(question) = &self.prepared.question
+        if let Some(question) = question
             && let RecordSource::Kafka { .. } = self.source
         {
             return Err(EarlyVerdict::Stop(Stop::UnnamedWriter(question.clone())));
@@ -176,6 +196,7 @@ impl<'a> Steps<'a, '_> {
             is_delete: record.is_delete,
             body,
             value: None,
+            reading: self.reading,
         };
         Ok(writes::list(row, assessment.action, admitted))
     }
@@ -194,6 +215,7 @@ impl<'a> Steps<'a, '_> {
             rules,
             prepared,
             source,
+            ..
         } = *self;
         let body = prepared.keyed_body(record, source.place(), buffers)?;
         if body.is_some() {
@@ -225,6 +247,13 @@ impl<'a> RecordSource<'a> {
     pub(super) fn message(self) -> Option<&'a Message<'a>> {
         match self {
             Self::Kafka { key, .. } => Some(key.message),
+            Self::File(_) => None,
+        }
+    }
+
+    fn json_types(self) -> Option<&'a JsonTypes> {
+        match self {
+            Self::Kafka { key, .. } => key.json_types,
             Self::File(_) => None,
         }
     }

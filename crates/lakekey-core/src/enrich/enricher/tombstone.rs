@@ -6,9 +6,11 @@ use super::early_verdict::{EarlyVerdict, ready};
 use super::key_reader::{KeySource, framed_key, reject};
 use super::prepared::Prepared;
 use super::state::{Enricher, ReaderKey};
+use crate::convert::JsonTypes;
 use crate::enrich::decide::admission;
 use crate::enrich::decide::deletes::IncompleteDelete;
 use crate::enrich::message::{Lookup, Message, NamedSchema, SchemaPlace, Schemas};
+use crate::enrich::reading::Reading;
 use crate::enrich::rejection::Rejection;
 use crate::enrich::rules::Rules;
 use crate::enrich::settings::{OutputKey, Tombstones};
@@ -31,12 +33,14 @@ impl Enricher {
         states: Option<&mut dyn KeyStates>,
         message: &Message<'a>,
         schemas: &dyn Schemas,
+        json_types: Option<&JsonTypes>,
         now_ms: i64,
     ) -> Verdict<'a> {
         let source = KeySource {
             message,
             schemas,
             topic_number: self.topic_number(message.origin.topic),
+            json_types,
         };
         let outcome = match self.rules.settings().tombstones {
             Tombstones::Drop => Ok(DropReason::Tombstone.into()),
@@ -125,13 +129,15 @@ impl Enricher {
         if !prepared.can_write_deletes(&self.rules) {
             return Ok(None);
         }
-        let by_key = by_key(&self.rules, prepared, id, source, now_ms);
+        let by_key = by_key(&self.rules, prepared, id, source, &self.reading, now_ms);
         let buffers = &mut self.follow_buffers;
         match by_key.follow(states, &mut self.key_reader, buffers, &mut self.made)? {
             Amendment::Keep => Ok(None),
             Amendment::Precede(..) | Amendment::Replace(_) => {
-                self.columns
-                    .admit(&self.rules, prepared, Some(id), &mut self.findings)?;
+                if !self.rules.settings().is_json() {
+                    self.columns
+                        .admit(&self.rules, prepared, Some(id), &mut self.findings)?;
+                }
                 Ok(Some(id))
             }
         }
@@ -144,13 +150,13 @@ impl Enricher {
     ) -> Result<Verdict<'a>, EarlyVerdict> {
         let settings = self.rules.settings();
         let is_explicit = settings.tombstones == Tombstones::Forward;
-        let is_avro = framed_key(&self.rules, message).is_some();
+        let has_fields = self.key_reader.has_fields(&self.rules, source);
         let needs_key = self.rules.router().routing == Routing::RecordKey
             || settings.key != OutputKey::Original;
         let record_key = match message.key {
             _ if !needs_key => &[][..],
-            // With `tombstones = "forward"`, a key that is not Avro is taken as the record key.
-            Some(text) if is_explicit && !is_avro => text,
+            // With `tombstones = "forward"`, a key of mere text is taken as the record key.
+            Some(text) if is_explicit && !has_fields => text,
             _ => {
                 self.key_reader.read(&self.rules, source, &mut self.keys)?;
                 self.keys.record_key.as_bytes()
@@ -158,7 +164,7 @@ impl Enricher {
         };
         Ok(Verdict::from(OutputRow::Tombstone {
             record_key,
-            is_computed: needs_key && is_avro,
+            is_computed: needs_key && has_fields,
         }))
     }
 
@@ -180,21 +186,24 @@ impl Enricher {
         let prepared = prepared.ok_or(EarlyVerdict::Pending)?;
         prepared.storable.admit_schema(true)?;
         admission::admit_keys(rules, &self.keys)?;
-        let by_key = by_key(rules, prepared, id, source, now_ms);
+        let by_key = by_key(rules, prepared, id, source, &self.reading, now_ms);
         let place = Place {
             path: &self.keys.partition_path,
             columns: Columns::default(),
         };
         let made = by_key
             .maker(&self.keys.record_key, &facts.columns)
-            .make(place, None);
+            .delete(place, None);
         self.made = vec![made.map_err(|why| {
             reject(format!(
                 "the newest schema of the topic's values gives no keyed row for its delete: {why}"
             ))
         })?];
-        self.columns
-            .admit(rules, prepared, Some(id), &mut self.findings)?;
+        // The schema of a JSON delete may be only that of its key.
+        if !rules.settings().is_json() {
+            self.columns
+                .admit(rules, prepared, Some(id), &mut self.findings)?;
+        }
         Ok(self.made[0].row(prepared).into())
     }
 
@@ -236,6 +245,7 @@ fn by_key<'e>(
     prepared: &'e Prepared,
     id: SchemaRef,
     source: KeySource<'e>,
+    reading: &'e Reading,
     now_ms: i64,
 ) -> DeleteByKey<'e> {
     let framed = framed_key(rules, source.message);
@@ -246,6 +256,7 @@ fn by_key<'e>(
         schema: SchemaPlace { id, is_in_header },
         source,
         event: None,
+        reading: Some(reading).filter(|_| rules.settings().is_json()),
         now_ms,
     }
 }

@@ -4,7 +4,7 @@ use std::task::Poll;
 
 use super::early_verdict::EarlyVerdict;
 use super::key_reader::{KeyReader, KeySource};
-use super::made_delete::DeleteMaker;
+use super::made_row::RowMaker;
 use crate::enrich::decide::decider::MAX_KEY_BYTES;
 use crate::enrich::track::Tracking;
 use crate::enrich::track::state::{KeyState, KeyStates, Kind};
@@ -28,7 +28,7 @@ impl<'e> Tracked<'e> {
     #[inline]
     pub(super) fn new(
         states: Option<&'e mut (dyn KeyStates + '_)>,
-        maker: &DeleteMaker<'_>,
+        maker: &RowMaker<'_>,
         key_reader: &mut KeyReader,
         source: KeySource<'_>,
     ) -> Result<Option<Self>, EarlyVerdict> {

@@ -165,6 +165,16 @@ impl<'a> KeyState<'a> {
         (state.places.len() > count).then_some(state)
     }
 
+    /// The state of a key whose row a repair has written as `self` says. `present` is its state so far.
+    pub fn after_repair(mut self, present: Option<Self>) -> Self {
+        if let Some(present) = present {
+            self.add_places_of(&present);
+            (self.kind, self.offset, self.timestamp_ms) =
+                (present.kind, present.offset, present.timestamp_ms);
+        }
+        self
+    }
+
     pub(crate) fn add_place(&mut self, place: Place<'a>) {
         if self.places.len() < MAX_PLACES && self.paths().all(|path| path != place.path) {
             self.places.push(place);

@@ -1,9 +1,11 @@
-//! Makes the datum of a delete, in the input's own schema.
+//! Makes a delete in the input's own schema and format.
 
 use crate::avro::{Edit, NewValue, Schema};
+use crate::convert::{Printer, find_member, with_member};
 use crate::enrich::read::form::Form;
+use crate::enrich::reading::JsonText;
 use crate::hudi::Table;
-use crate::value::{Logical, Value};
+use crate::value::{Logical, Value, steps_of};
 
 /// What a delete is made of.
 pub(crate) struct DeleteParts<'a> {
@@ -49,4 +51,30 @@ impl<'a> DeleteParts<'a> {
         schema.edit(schema.root(), self.event, &edits, &mut datum)?;
         Some(datum)
     }
+}
+
+/// The JSON value of a delete's `datum`. An envelope keeps its other members, which its schema may
+/// not know, apart from those that `in_envelope` names.
+pub(crate) fn as_json<'n>(
+    event: JsonText<'_>,
+    schema: &Schema,
+    form: Form,
+    datum: &[u8],
+    in_envelope: impl Iterator<Item = &'n str>,
+) -> Option<Vec<u8>> {
+    let printer = Printer::new(schema, Some(event.converter)).with_required_members(event.types);
+    let printed = printer
+        .print(schema.root(), datum)?
+        .to_string()
+        .into_bytes();
+    let mut payload = printed.clone();
+    if form == Form::Envelope && !event.payload.is_empty() {
+        payload = event.payload.into();
+        for name in ["before", "after", "op"].into_iter().chain(in_envelope) {
+            let steps = steps_of(name);
+            payload = with_member(&payload, &steps, &printed[find_member(&printed, &steps)?])?;
+        }
+    }
+    let [head, tail] = event.wrapper;
+    Some([head, &payload, tail].concat())
 }

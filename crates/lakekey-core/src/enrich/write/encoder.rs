@@ -2,17 +2,23 @@
 
 use std::ffi::{CStr, CString};
 
+use super::json_row::{self, JsonRow, JsonRowWriter};
 use crate::avro::wire;
+use crate::convert::JsonTypes;
 use crate::enrich::dead_letter;
+use crate::enrich::mend::rule::MENDED_HEADER;
 use crate::enrich::message::Message;
 use crate::enrich::rejection::Rejection;
 use crate::enrich::rules::Rules;
-use crate::enrich::settings::{EnrichSettings, OutputKey, OutputTimestamp};
+use crate::enrich::settings::{ColumnTypes, EnrichSettings, OutputKey, OutputTimestamp};
 use crate::enrich::verdict::{KeyedBody, OutputRow};
-use crate::framing::{Frame, Framing, Part, SchemaRef};
+use crate::framing::{Frame, Part, SchemaRef};
 use crate::route::Router;
 use crate::table::Keys;
 use crate::table::event_time::BAD_TIMESTAMP_HEADER;
+
+/// The Avro schema of a keyed row in JSON.
+const ROW_SCHEMA_HEADER: &CStr = c"lakekey.row_schema";
 
 /// A record to write. It inherits the input's headers, in order, and then has those added.
 #[derive(Default)]
@@ -37,8 +43,12 @@ pub struct KeyedHead {
 }
 
 /// The input offset that a keyed row holds.
-pub fn offset_in_keyed_row(framing: Framing, message: &Message<'_>) -> Option<i64> {
-    let framed = framing
+pub fn offset_in_keyed_row(settings: &EnrichSettings, message: &Message<'_>) -> Option<i64> {
+    if settings.is_json() {
+        return json_row::offset_in(settings, message.value?);
+    }
+    let framed = settings
+        .framing
         .unframe(message.value?, message.headers, Part::Value)
         .ok()?;
     let mut buffers = Vec::new();
@@ -57,6 +67,9 @@ pub struct Encoder {
     /// The latest keyed row. `frame` holds the prefix or the header with its schema id.
     keyed_value: Vec<u8>,
     frame: Frame,
+    json_rows: Option<JsonRowWriter>,
+    /// The latest embedded schema's id, and the schema of its keyed rows.
+    row_schema: Option<(SchemaRef, String)>,
 }
 
 impl Encoder {
@@ -71,7 +84,11 @@ impl Encoder {
             let of_schema = settings.framing.value_headers().iter();
             own_headers.extend(of_schema.map(|name| CString::from(*name)));
         }
+        own_headers.extend((settings.types == ColumnTypes::Sql).then(|| ROW_SCHEMA_HEADER.into()));
+        own_headers.extend(rules.mends().then(|| MENDED_HEADER.into()));
         Self {
+            json_rows: JsonRowWriter::new(&settings),
+            row_schema: None,
             router: rules.router(),
             own_headers,
             keyed_value: Vec::new(),
@@ -101,11 +118,49 @@ impl Encoder {
         now_ms: i64,
     ) -> OutputRecord<'a> {
         let mut value = message.value;
-        if let OutputRow::Row { keys, body, .. } = row
-            && let (Some(body), Some(head)) = (body, keyed)
+        let mut mended = None;
+        let mut has_row_schema = false;
+        if let OutputRow::Row {
+            keys,
+            schema,
+            is_delete,
+            body,
+            reading,
+            ..
+        } = row
         {
-            self.encode_keyed_row(keys, body, head);
-            value = Some(&self.keyed_value);
+            if let Some(reading) = reading {
+                value = value.map(|original| reading.value(original));
+                mended = reading.header();
+            }
+            if let (Some(body), Some(head)) = (body, keyed) {
+                match (
+                    reading,
+                    reading.and_then(|r| r.json.as_ref()),
+                    &self.json_rows,
+                ) {
+                    (Some(reading), Some(layout), Some(writer)) => {
+                        let offset = head.offset;
+                        let row = JsonRow {
+                            keys,
+                            offset,
+                            is_delete,
+                            schema,
+                            body,
+                            reading,
+                            layout,
+                        };
+                        writer.write(
+                            message.value.unwrap_or_default(),
+                            &row,
+                            &mut self.keyed_value,
+                        );
+                        has_row_schema = self.note_row_schema(layout.embedded.as_deref());
+                    }
+                    _ => self.encode_keyed_row(keys, body, head),
+                }
+                value = Some(&self.keyed_value);
+            }
         }
         let mut schema_header = self.frame.header();
         if let OutputRow::Row {
@@ -152,11 +207,27 @@ impl Encoder {
                 Some(&*settings.partition_path_header).zip(path.map(str::as_bytes)),
                 Some(BAD_TIMESTAMP_HEADER).zip(bad_timestamp.map(str::as_bytes)),
                 schema_header,
-                None,
-                None,
+                Some(MENDED_HEADER).zip(mended),
+                (self.row_schema.as_ref().filter(|_| has_row_schema))
+                    .map(|(_, text)| (ROW_SCHEMA_HEADER, text.as_bytes())),
                 None,
             ],
         }
+    }
+
+    /// Whether the row is to carry `row_schema`. No registry tells its writer of a new column.
+    fn note_row_schema(&mut self, embedded: Option<&JsonTypes>) -> bool {
+        let Some(types) = embedded.filter(|_| self.settings.types == ColumnTypes::Sql) else {
+            return false;
+        };
+        if self
+            .row_schema
+            .as_ref()
+            .is_none_or(|(id, _)| *id != types.id)
+        {
+            self.row_schema = Some(types.id).zip(self.settings.keyed_json_schema(types).ok());
+        }
+        true
     }
 
     /// Fills `keyed_value` and `frame`.

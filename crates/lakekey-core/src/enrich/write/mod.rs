@@ -2,4 +2,6 @@
 
 pub(super) mod delete;
 pub(super) mod encoder;
+mod json_row;
 pub(super) mod keyed_row;
+pub(super) mod stored_row;

@@ -52,6 +52,14 @@ pub(crate) fn origins_in_envelope(name: &str) -> Option<&'static [&'static str]>
     Some(origins)
 }
 
+/// Those of Streamer's columns that are copies of one field of the envelope, each with that field.
+pub(crate) fn columns_from_envelope() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let copies = FROM_ENVELOPE
+        .iter()
+        .filter(|(_, origins)| origins.len() == 1);
+    copies.map(|(column, origins)| (*column, origins[0]))
+}
+
 /// How one table merges two versions of a row.
 pub(crate) struct Merge {
     pub rule: MergeRule,

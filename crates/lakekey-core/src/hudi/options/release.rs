@@ -1,5 +1,7 @@
 //! Every way in which Hudi's releases differ about keys, paths and buckets.
 
+use crate::convert::Converter;
+
 /// The key of the Complex generator with a single key field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SingleFieldKey {
@@ -164,6 +166,14 @@ impl Release {
     /// Whether it can write Spark's timestamps without a zone.
     pub(crate) fn takes_local_timestamps(&self) -> bool {
         self.table_version >= 9
+    }
+
+    pub(crate) fn json_converter(&self) -> Converter {
+        match self.name {
+            _ if self.table_version < 8 => Converter::HudiUntyped,
+            "1.0.0" | "1.0.1" => Converter::HudiTyped,
+            _ => Converter::HudiExact,
+        }
     }
 
     pub(super) fn orders_by_several_fields(&self) -> bool {

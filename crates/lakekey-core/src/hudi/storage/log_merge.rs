@@ -9,9 +9,10 @@ use smallvec::SmallVec;
 use super::log::{Block, Delete};
 use super::snapshot::{BATCH_ROWS, META_COLUMNS, MergeColumns, Snapshot};
 use super::snapshot_merge::Contender;
-use crate::table::stored::Rows;
+use crate::json::Json;
 use crate::table::stored::packed::{pack, unpack};
-use crate::value::{ColumnType, Field};
+use crate::table::stored::{Rows, found};
+use crate::value::{ColumnType, Field, Logical, Value};
 
 /// The meta fields of a row, and then its columns.
 type RowFields<'a> = SmallVec<[Field<'a>; 12]>;
@@ -128,11 +129,12 @@ impl<'a> LogMerge<'a> {
                 is_delete,
             },
         );
+        let text = &mut String::new();
         let merged = match (is_replaced, old.is_delete || is_delete) {
             (false, true) => return,
             (true, true) => packed(fields),
-            (true, false) => packed(&fill(columns, fields, block.is_partial, &old_fields)),
-            (false, false) => packed(&fill(columns, &old_fields, old.is_partial, fields)),
+            (true, false) => packed(&fill(columns, fields, block.is_partial, &old_fields, text)),
+            (false, false) => packed(&fill(columns, &old_fields, old.is_partial, fields, text)),
         };
         drop(old_fields);
         old.fields = merged;
@@ -171,11 +173,12 @@ impl<'a> LogMerge<'a> {
                     is_delete: record.is_delete,
                 },
             );
+            let text = &mut String::new();
             match (is_replaced, record.is_delete) {
                 (true, true) => {}
                 (false, true) => merged.push(old),
-                (true, false) => merged.push(fill(columns, &new, record.is_partial, &old)),
-                (false, false) => merged.push(fill(columns, &old, false, &new)),
+                (true, false) => merged.push(fill(columns, &new, record.is_partial, &old, text)),
+                (false, false) => merged.push(fill(columns, &old, false, &new, text)),
             }
         }
         merged
@@ -213,22 +216,44 @@ fn ordering<'f>(
     }
 }
 
-/// The winner's fields, with the loser's where the merge keeps those.
+/// The winner's fields, with the loser's where the merge keeps those. `text` is room for a whole row.
 fn fill<'f>(
     columns: &MergeColumns,
     winner: &[Field<'f>],
     is_partial: bool,
     loser: &[Field<'f>],
+    text: &'f mut String,
 ) -> RowFields<'f> {
-    let pairs = winner.iter().zip(loser);
-    pairs
-        .map(
-            |(own, other)| match columns.merge.gives_way(*own, is_partial) {
-                true => *other,
-                false => *own,
-            },
-        )
-        .collect()
+    let gives_way = |field: Field<'_>| columns.merge.gives_way(field, is_partial);
+    let pick = |(own, other): (&Field<'f>, &Field<'f>)| if gives_way(*own) { *other } else { *own };
+    let mut fields: RowFields<'f> = winner.iter().zip(loser).map(pick).collect();
+    if let Some(slot) = columns.whole_row.map(|column| META_COLUMNS.len() + column)
+        && let Some(row) = fill_whole_row([winner[slot], loser[slot]], gives_way)
+    {
+        *text = row;
+        fields[slot] = found(Value::String(text.as_bytes()), Logical::None);
+    }
+    fields
+}
+
+fn fill_whole_row(rows: [Field<'_>; 2], gives_way: impl Fn(Field<'_>) -> bool) -> Option<String> {
+    let [winner, loser] = rows.map(|field| match field.value()? {
+        Value::String(text) => Json::parse(str::from_utf8(text).ok()?).ok(),
+        _ => None,
+    });
+    let (mut winner, loser) = winner.zip(loser.as_ref())?;
+    for name in loser.member_names() {
+        let own = match winner.get(name) {
+            None => Field::Absent { depth: 0 },
+            Some(Json::Null) => found(Value::Null, Logical::None),
+            Some(Json::String(text)) => found(Value::String(text.as_bytes()), Logical::None),
+            Some(_) => continue,
+        };
+        if gives_way(own) {
+            winner.set(name, loser.get(name)?.clone());
+        }
+    }
+    Some(winner.to_string())
 }
 
 fn packed(fields: &[Field<'_>]) -> Box<[u8]> {

@@ -12,6 +12,8 @@ use crate::table::stored::{Column, ColumnName, Row, Rows};
 use crate::value::{ColumnType, Logical, Value, steps_of};
 
 pub const META_COLUMNS: [&str; 2] = ["_hoodie_record_key", "_hoodie_partition_path"];
+/// The name of a column that holds the whole row, as JSON in Spark's spelling.
+pub const WHOLE_ROW: &str = "*";
 /// Few enough rows to stay in the processor's cache.
 pub const BATCH_ROWS: usize = 2048;
 /// Flink's change logs mark a delete with `D`, and the old half of an update with `-U`.
@@ -34,6 +36,7 @@ pub(super) struct MergeColumns {
     pub ordering: Vec<usize>,
     markers: Vec<(usize, DeleteMarker)>,
     operation: usize,
+    pub whole_row: Option<usize>,
 }
 
 impl Snapshot {
@@ -114,6 +117,7 @@ impl MergeColumns {
         columns: &mut Vec<ColumnName>,
     ) -> Result<Self, String> {
         let merge = SnapshotMerge::new(table, release)?;
+        let whole_row = columns.iter().position(|name| name == &[WHOLE_ROW]);
         let mut column = |name: &str| include(columns, steps_of(name));
         let stored = WriterSettings {
             options: table,
@@ -125,6 +129,7 @@ impl MergeColumns {
             ordering: merge.ordering.iter().map(|name| column(name)).collect(),
             markers: markers.map(|each| (column(&each.field), each)).collect(),
             operation: column(OPERATION),
+            whole_row,
             merge,
         })
     }

@@ -39,7 +39,10 @@ pub fn folder(table: &BTreeMap<String, String>) -> Result<String, String> {
 
 /// The time of an instant, which Hudi writes in its JVM's zone unless the table says otherwise.
 pub fn instant_ms(instant: &str, settings: &HudiSettings) -> Option<i64> {
-    let stated = settings.table.as_ref()?.get("hoodie.table.timeline.timezone");
+    let stated = settings
+        .table
+        .as_ref()?
+        .get("hoodie.table.timeline.timezone");
     let is_utc = stated.is_some_and(|zone| zone == "UTC");
     let zone = JvmZone::new(settings.jvm_timezone.as_deref().filter(|_| !is_utc)).ok()?;
     let (seconds, millis) = instant.split_at_checked(14)?;

@@ -2,6 +2,7 @@
 
 use super::definition::{KeyGen, Table};
 use super::settings::HudiSettings;
+use crate::convert::{Converter, Dialect};
 use crate::hudi::keygen::bucket::Buckets;
 use crate::hudi::keygen::field_formatter::FieldFormatter;
 use crate::hudi::keygen::partition_path::PartitionPath;
@@ -62,6 +63,14 @@ impl Table {
             delete_markers: DeleteMarker::all(writer),
             merge,
             storage,
+            json_dialect: Dialect {
+                converter: match setup.mode {
+                    KeyGenMode::Direct => release.json_converter(),
+                    mode if mode.is_flink() => Converter::Plain,
+                    _ => Converter::Spark,
+                },
+                zone: setup.jvm_zone.zone.clone(),
+            },
             table_name: writer.get(TABLE_NAMES).map(str::to_owned),
             slots: setup.slots,
             warnings: setup.warnings,

@@ -1,11 +1,13 @@
 //! The `Table`: field values in; record key, partition path and bucket out.
 
+use crate::convert::Dialect;
 use crate::hudi::keygen::bucket::Buckets;
 use crate::hudi::keygen::error::KeyError;
 use crate::hudi::keygen::extension::Extension;
 use crate::hudi::keygen::field_formatter::{DEFAULT_PARTITION, FieldFormatter};
 use crate::hudi::keygen::partition_path::PartitionPath;
 use crate::hudi::keygen::record_key::RecordKey;
+use crate::hudi::keygen::timestamp::input::TimestampInput;
 use crate::hudi::options::deletes::DeleteMarker;
 use crate::hudi::options::keygen_type::KeyGeneratorType;
 use crate::hudi::options::lookup::Properties;
@@ -45,6 +47,7 @@ pub struct Table {
     pub(super) delete_markers: Vec<DeleteMarker>,
     pub(super) merge: Merge,
     pub(super) storage: WriterCapabilities,
+    pub(super) json_dialect: Dialect,
     /// From the options, or else from the table's properties.
     pub(super) table_name: Option<String>,
     pub(super) warnings: Vec<String>,
@@ -159,6 +162,19 @@ impl Table {
 
     pub(crate) fn storage(&self) -> WriterCapabilities {
         self.storage
+    }
+
+    /// How the writer reads JSON, if it is given the original values.
+    pub(crate) fn json_dialect(&self) -> Dialect {
+        self.json_dialect.clone()
+    }
+
+    /// How the path's timestamp fields are read, if it has any.
+    pub(crate) fn time_input(&self) -> Option<&TimestampInput> {
+        match &self.keygen {
+            KeyGen::BuiltIn { path, .. } => Some(&path.timestamps.as_ref()?.input),
+            KeyGen::Extension(_) => None,
+        }
     }
 
     /// Whether an input format reads `text` as the start of 1970.

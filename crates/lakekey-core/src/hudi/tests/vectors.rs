@@ -71,7 +71,12 @@ fn is_rejected(settings: &HudiSettings, case: &Case, number: usize) -> bool {
         partition: 0,
         offset: 0,
     };
-    let verdict = enricher.process_datum(record.schema, record.datum.unwrap(), origin, now_ms);
+    let verdict = enricher.process_datum(
+        record.schema.unwrap(),
+        record.datum.unwrap(),
+        origin,
+        now_ms,
+    );
     let reason = verdict.rejection().map(|rejection| rejection.reason);
     matches!(
         reason,
@@ -90,7 +95,7 @@ fn results(table: &Table, case: &Case) -> Vec<(String, Result<Keys, KeyError>)> 
     let mut plan = None;
     let mut results = Vec::new();
     while let Some(record) = file.next_record().unwrap() {
-        let plan = plan.get_or_insert_with(|| Plan::compile(record.schema, &paths));
+        let plan = plan.get_or_insert_with(|| Plan::compile(record.schema.unwrap(), &paths));
         let datum = record.datum.unwrap();
         results.push((
             datum.escape_ascii().to_string(),

@@ -105,7 +105,10 @@ impl SourceCensus<'_> {
         let report = &mut self.report;
         let rewritten = (0..self.columns.len()).filter(|column| self.judge.is_rewritten(*column));
         report.rewritten_columns = rewritten.map(|n| self.columns[n].join(".")).collect();
-        report.judged_share = share(report.judged_rows, report.judged_rows + report.unjudged_rows);
+        report.judged_share = share(
+            report.judged_rows,
+            report.judged_rows + report.unjudged_rows,
+        );
         report.has_unique_keys = self.judge.feed.has_unique_keys;
         self.report
     }

@@ -7,7 +7,7 @@ use super::event::{EventKind, SourceEvent};
 use crate::audit::table::copies::CopyColumns;
 use crate::audit::table::digest;
 use crate::avro::schema::Type;
-use crate::avro::{Plan, Schema, Scratch};
+use crate::avro::{Plan, Scratch};
 use crate::enrich::{Observation, ObservedRow, Rules};
 use crate::hudi::storage::snapshot::include;
 use crate::hudi::{Derivation, Table, origins_in_envelope};
@@ -35,7 +35,8 @@ impl SourceColumns {
             let mut markers = table.delete_markers().iter();
             steps[0].starts_with("_hoodie_") || markers.any(|marker| marker.field == steps[0])
         };
-        let is_scalar = |kind: &Type| !matches!(kind, Type::Record { .. } | Type::Array(_) | Type::Map(_));
+        let is_scalar =
+            |kind: &Type| !matches!(kind, Type::Record { .. } | Type::Array(_) | Type::Map(_));
         for (steps, column) in row.schema.columns(&prefix(row)) {
             if matches!(column.types()[..], [kind] if is_scalar(kind))
                 && !is_marker(&steps)
@@ -50,8 +51,8 @@ impl SourceColumns {
         &self.compared
     }
 
-    pub fn of_table(&self, table: &Table) -> CopyColumns {
-        CopyColumns::for_source(table, &self.compared)
+    pub fn of_table(&self, rules: &Rules, now_ms: i64) -> CopyColumns {
+        CopyColumns::for_source(rules, &self.compared, now_ms)
     }
 
     /// All of an event but its place in the input.
@@ -77,11 +78,16 @@ impl SourceColumns {
         if self.plans.len() == MAX_PLANS {
             self.plans.clear();
         }
-        let plan = self.plans.entry((Arc::as_ptr(row.schema).addr(), row.image));
+        let plan = self
+            .plans
+            .entry((Arc::as_ptr(row.schema).addr(), row.image));
         let plan = plan.or_insert_with(|| {
             let prefix = prefix(row);
-            let compared = self.compared.iter().map(|name| [&prefix[..], name].concat());
-            let paths = compared.chain(ordering_paths(table, row.schema, &prefix));
+            let compared = self
+                .compared
+                .iter()
+                .map(|name| [&prefix[..], name].concat());
+            let paths = compared.chain(ordering_paths(table, row));
             Plan::compile(row.schema, &Vec::from_iter(paths))
         });
         let Ok(fields) = plan.read(row.datum, &mut self.scratch) else {
@@ -107,16 +113,11 @@ fn prefix(row: &ObservedRow<'_>) -> ColumnName {
 }
 
 /// Where an event has each of the table's ordering values. One that it lacks is absent there.
-fn ordering_paths(table: &Table, schema: &Schema, row: &[String]) -> Vec<ColumnName> {
-    let path = |name: &str, derivation| {
-        let in_row = [row, &steps_of(name)].concat();
-        match derivation {
-            Derivation::Always => vec![String::new()],
-            _ if schema.column(&in_row).is_some() => in_row,
-            Derivation::IfAbsent([origin]) => steps_of(origin),
-            _ => steps_of(name),
-        }
-    };
+fn ordering_paths(table: &Table, row: &ObservedRow<'_>) -> Vec<ColumnName> {
     let fields = table.merge().ordering.iter();
-    fields.map(|field| path(&field.name, field.derivation)).collect()
+    let paths = fields.map(|field| match field.derivation {
+        Derivation::Always => vec![String::new()],
+        _ => row.source_of(&steps_of(&field.name)),
+    });
+    paths.collect()
 }

@@ -43,7 +43,12 @@ impl SourceEvent {
     pub fn encode(&self, out: &mut Vec<u8>) {
         let is_own = |reason: Reason| Some(reason) == self.held_for;
         let reason = self.held_for.and_then(|_| Reason::all().position(is_own));
-        out.extend([EVENT, self.kind as u8, self.is_mended.into(), self.path.is_some().into()]);
+        out.extend([
+            EVENT,
+            self.kind as u8,
+            self.is_mended.into(),
+            self.path.is_some().into(),
+        ]);
         wire::put_long(out, self.input as i64);
         wire::put_long(out, self.offset);
         wire::put_long(out, self.timestamp_ms);
@@ -58,15 +63,21 @@ impl SourceEvent {
         let [EVENT, kind, is_mended, has_path, rest @ ..] = bytes else {
             return None;
         };
-        let kinds = [EventKind::Upsert, EventKind::Delete, EventKind::KeyOnlyDelete];
+        let kinds = [
+            EventKind::Upsert,
+            EventKind::Delete,
+            EventKind::KeyOnlyDelete,
+        ];
         let bytes = &mut &*rest;
         Some(Self {
             kind: *kinds.get(usize::from(*kind))?,
             input: take_long(bytes)? as usize,
             offset: take_long(bytes)?,
             timestamp_ms: take_long(bytes)?,
-            held_for: (take_long(bytes)?.try_into().ok()).and_then(|index| Reason::all().nth(index)),
-            path: Some(String::from_utf8_lossy(take_sized(bytes)?).into()).filter(|_| *has_path == 1),
+            held_for: (take_long(bytes)?.try_into().ok())
+                .and_then(|index| Reason::all().nth(index)),
+            path: Some(String::from_utf8_lossy(take_sized(bytes)?).into())
+                .filter(|_| *has_path == 1),
             is_mended: *is_mended == 1,
             digest: take_digest(bytes)?,
             ordering: bytes.to_vec(),

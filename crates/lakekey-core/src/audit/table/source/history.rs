@@ -117,9 +117,11 @@ impl KeyHistory {
             return vec![(&self.copies, self.events.first())];
         }
         self.copies.sort_by(|a, b| a.home().cmp(b.home()));
-        let is_in = |event: &SourceEvent, copy: &StoredCopy| event.path.as_ref() == Some(copy.home());
+        let is_in =
+            |event: &SourceEvent, copy: &StoredCopy| event.path.as_ref() == Some(copy.home());
         let stored = self.copies.chunk_by(|a, b| a.home() == b.home());
-        let stored = stored.map(|copies| (copies, self.events.iter().find(|e| is_in(e, &copies[0]))));
+        let stored =
+            stored.map(|copies| (copies, self.events.iter().find(|e| is_in(e, &copies[0]))));
         let unstored = (self.events.iter()).filter(|e| !self.copies.iter().any(|c| is_in(e, c)));
         stored.chain(unstored.map(|e| (&[][..], Some(e)))).collect()
     }

@@ -68,7 +68,8 @@ impl Judge {
             for copy in copies {
                 let agreements = || digest::compare(&event.digest, &copy.digest);
                 let order = compare_packed(&copy.ordering, &event.ordering);
-                if agreements().all(|a| a != Agreement::Different) && order != Some(Ordering::Less) {
+                if agreements().all(|a| a != Agreement::Different) && order != Some(Ordering::Less)
+                {
                     self.lag.note_written(event);
                 }
                 if order == Some(Ordering::Equal) && !event.is_mended {

@@ -103,7 +103,11 @@ impl Judge {
         let survivor = Survivor::Event(event.input, event.offset);
         let path = event.path.as_deref().unwrap_or_default();
         let meets = |copy: &&StoredCopy| self.feed.is_global || copy.path == path;
-        match copies.iter().filter(meets).any(|copy| self.outranks(copy, event)) {
+        match copies
+            .iter()
+            .filter(meets)
+            .any(|copy| self.outranks(copy, event))
+        {
             true => replace_all(survivor, copies, Obstacle::Outranked),
             false => self.make_room(survivor, path, copies),
         }

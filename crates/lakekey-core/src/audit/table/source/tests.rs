@@ -124,7 +124,11 @@ fn a_change_feeds_row_is_brought_to_its_newest_event() {
             ("a:1 b:2", "a:1 b:2 -", "delete a, delete b"),
             ("a:9", "a:9 -a:5", "delete a"),
             ("a:9", "a:9 - a:1", "delete a, send 2, Outranked"),
-            ("a:1 a:2", "a:2", "delete a, delete a, keep 1, TwoInOneFolder"),
+            (
+                "a:1 a:2",
+                "a:2",
+                "delete a, delete a, keep 1, TwoInOneFolder",
+            ),
             ("a:1", "a:1 b:0!", "HeldBack"),
             // Something else has written a newer version.
             ("a:3", "a:1 b:2", ""),
@@ -214,5 +218,9 @@ fn an_event_is_pending_until_the_writer_has_had_its_chance() {
     assert!(!is_pending(live, 6, 80));
     assert!(is_pending(|lag| lag.inputs[0].committed = Some(6), 6, 0));
     assert!(is_pending(|lag| lag.inputs[0].checkpoint = Some(7), 7, 0));
-    assert!(!is_pending(|lag| lag.inputs[0].checkpoint = Some(7), 6, 101));
+    assert!(!is_pending(
+        |lag| lag.inputs[0].checkpoint = Some(7),
+        6,
+        101
+    ));
 }

@@ -58,6 +58,7 @@ impl RowCutter {
             Some(KeyedBody {
                 is_deleted,
                 row,
+                is_before: Some(is_before),
                 input_schema: None,
             })
         };

@@ -1,10 +1,13 @@
 //! Derives the schema of keyed rows from an input schema.
 
+use std::sync::Arc;
+
 use crate::avro;
 use crate::avro::schema::{Type, TypeId};
-use crate::avro::{Derived, Outline, References, Schema};
+use crate::avro::{Derived, Outline, References, Retyping, Schema};
+use crate::convert::JsonTypes;
 use crate::enrich::read::debezium;
-use crate::enrich::settings::{EnrichSettings, Unwrap};
+use crate::enrich::settings::{ColumnTypes, EnrichSettings, Unwrap};
 use crate::hudi::{IS_DELETED, KeyedFields};
 use crate::json::Json;
 
@@ -16,6 +19,7 @@ const RECORD_NAME: &str = "KeyedRow";
 pub struct KeyedForm {
     pub fields: KeyedFields,
     pub unwrap: Unwrap,
+    pub types: ColumnTypes,
 }
 
 impl EnrichSettings {
@@ -24,7 +28,28 @@ impl EnrichSettings {
         Some(KeyedForm {
             fields: self.keyed.clone()?,
             unwrap: self.unwrap,
+            types: self.types,
         })
+    }
+
+    /// The schema with which a writer reads keyed rows in JSON. `types` are those of the input's
+    /// values or of their rows. Every column of the row is optional, as a delete may lack it.
+    pub fn keyed_json_schema(&self, types: &JsonTypes) -> Result<String, String> {
+        let mut form = self.keyed_form().ok_or("the output holds no keyed rows")?;
+        if !types.schema().looks_like_debezium() {
+            form.unwrap = Unwrap::None;
+        }
+        Ok(form
+            .derive(&types.optional_text()?, &[], References::Inlined)?
+            .text)
+    }
+
+    /// The types of keyed rows in JSON. Without `[input] schema`, only lakekey's members are known.
+    pub(crate) fn keyed_json_types(&self) -> Option<Arc<JsonTypes>> {
+        let unknown = JsonTypes::new(r#"{"type": "record", "name": "Row", "fields": []}"#).ok()?;
+        let text = self.keyed_json_schema(self.json_types.as_deref().unwrap_or(&unknown));
+        let text = text.or_else(|_| self.keyed_json_schema(&unknown)).ok()?;
+        JsonTypes::new(&text).ok().map(Arc::new)
     }
 }
 
@@ -59,6 +84,10 @@ impl KeyedForm {
                 name: RECORD_NAME,
                 leading,
                 row: schema[row.id].name().into(),
+                retyped: match self.types {
+                    ColumnTypes::Source => Vec::new(),
+                    ColumnTypes::Sql => Retyping::columns_of(schema, row.id),
+                },
             })
         })
     }

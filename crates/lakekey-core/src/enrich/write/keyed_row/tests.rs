@@ -10,7 +10,11 @@ use crate::hudi::{IS_DELETED, KeyedFields};
 
 fn form(unwrap: Unwrap) -> KeyedForm {
     let fields = KeyedFields::default();
-    KeyedForm { fields, unwrap }
+    KeyedForm {
+        fields,
+        unwrap,
+        types: Default::default(),
+    }
 }
 
 fn record(name: &str, fields: &[(&str, Json)]) -> Json {

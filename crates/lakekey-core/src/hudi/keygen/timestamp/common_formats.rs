@@ -53,9 +53,13 @@ static COMMON_FORMATS: LazyLock<Vec<(String, Parser)>> = LazyLock::new(|| {
 });
 
 pub(super) fn fitting_format(text: &[u8]) -> Option<&'static str> {
+    fitting_formats(text).next()
+}
+
+pub(crate) fn fitting_formats(text: &[u8]) -> impl Iterator<Item = &'static str> {
     /// 1900 to 2200. Joda would read `01-03-26` as the year 1.
     const LIKELY_MS: std::ops::Range<i64> = -2_208_988_800_000..7_258_118_400_000;
-    let fits = |(format, parser): &&(String, Parser)| {
+    let fits = move |(format, parser): &&(String, Parser)| {
         // Joda would also read a count of seconds as a date and most of a time.
         let fills_it =
             text.len() == format.len() || !format.bytes().all(|byte| byte.is_ascii_alphabetic());
@@ -66,6 +70,6 @@ pub(super) fn fitting_format(text: &[u8]) -> Option<&'static str> {
     };
     COMMON_FORMATS
         .iter()
-        .find(fits)
+        .filter(fits)
         .map(|(format, _)| format.as_str())
 }

@@ -21,6 +21,15 @@ pub(crate) struct TextInput {
     pub null_format: Pattern,
 }
 
+impl TimestampInput {
+    pub(crate) fn unit(&self) -> Option<Unit> {
+        match self {
+            Self::Number(unit) => Some(*unit),
+            Self::Text(_) => None,
+        }
+    }
+}
+
 impl TextInput {
     pub(crate) fn parse(&self, text: &[u8]) -> Result<Parsed, ParseError> {
         let mut results = self

@@ -1,6 +1,6 @@
 //! Formatted times in the path: the TimestampBased generator, and Custom's TIMESTAMP fields.
 
-mod common_formats;
+pub(crate) mod common_formats;
 pub(crate) mod diagnose;
 pub(crate) mod formatter;
 pub(crate) mod input;

@@ -7,15 +7,16 @@ use std::sync::Arc;
 use super::blocks::{Block, int, sized};
 use super::error::LogError;
 use crate::avro::{Plan, Schema, Scratch};
-use crate::hudi::storage::snapshot::{BATCH_ROWS, META_COLUMNS};
-use crate::table::stored::{ColumnName, Rows};
-use crate::value::{Fields, steps_of};
+use crate::convert::{Converter, Printer};
+use crate::hudi::storage::snapshot::{BATCH_ROWS, META_COLUMNS, WHOLE_ROW};
+use crate::table::stored::{ColumnName, Rows, found};
+use crate::value::{Fields, Logical, Value, steps_of};
 
 /// Reads one block after another, and compiles a plan whenever the schema changes.
 pub struct AvroBlocks {
     /// The meta fields, and then the requested columns.
     columns: Vec<ColumnName>,
-    compiled: Option<(Arc<str>, Plan)>,
+    compiled: Option<(Arc<str>, Arc<Schema>, Plan)>,
 }
 
 impl AvroBlocks {
@@ -34,7 +35,8 @@ impl AvroBlocks {
         mut visit: impl FnMut(&mut Rows) -> ControlFlow<B>,
     ) -> Result<Option<B>, LogError> {
         let slots = 0..self.columns.len();
-        let plan = self.plan(&block.header.schema)?;
+        let whole_row = self.columns.iter().position(|name| name == &[WHOLE_ROW]);
+        let (schema, plan) = self.plan(&block.header.schema)?;
         let types = slots.clone().map(|slot| plan.column_type(slot));
         let mut rows = Rows::of_types(&Vec::from_iter(types.skip(META_COLUMNS.len())));
         let mut scratch = Scratch::default();
@@ -48,7 +50,15 @@ impl AvroBlocks {
             if record.size() < datum.len() {
                 return Err(LogError::damaged("a record is longer than its fields"));
             }
-            rows.push(slots.clone().map(|slot| record.get(slot)));
+            let print =
+                |_| Printer::new(schema, Some(Converter::Spark)).print(schema.root(), &datum);
+            let text = whole_row.and_then(print).map(|row| row.to_string());
+            rows.push(slots.clone().map(|slot| match &text {
+                Some(text) if whole_row == Some(slot) => {
+                    found(Value::String(text.as_bytes()), Logical::None)
+                }
+                _ => record.get(slot),
+            }));
             if rows.count() == BATCH_ROWS {
                 if let ControlFlow::Break(value) = visit(&mut rows) {
                     return Ok(Some(value));
@@ -62,18 +72,18 @@ impl AvroBlocks {
         }
     }
 
-    fn plan(&mut self, text: &Arc<str>) -> Result<&Plan, LogError> {
-        let compiled = match self.compiled.take().filter(|(known, _)| known == text) {
+    fn plan(&mut self, text: &Arc<str>) -> Result<(&Schema, &Plan), LogError> {
+        let compiled = match self.compiled.take().filter(|(known, ..)| known == text) {
             Some(compiled) => compiled,
             None => {
                 let schema = Schema::parse(text, &[])
                     .map_err(|why| LogError::damaged(format!("its schema is invalid: {why}")))?;
-                (
-                    text.clone(),
-                    Plan::compile(&Arc::new(schema), &self.columns),
-                )
+                let schema = Arc::new(schema);
+                let plan = Plan::compile(&schema, &self.columns);
+                (text.clone(), schema, plan)
             }
         };
-        Ok(&self.compiled.insert(compiled).1)
+        let (_, schema, plan) = self.compiled.insert(compiled);
+        Ok((schema, plan))
     }
 }

@@ -1,3 +1,9 @@
+mod json;
+mod json_vectors;
+mod mending;
+mod rig;
+mod tracking;
+
 use std::sync::Arc;
 
 use super::*;

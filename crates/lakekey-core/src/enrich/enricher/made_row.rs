@@ -1,4 +1,5 @@
-//! A delete that lakekey makes: for the path that a row leaves, or in place of an incomplete one.
+//! A row that lakekey makes: the delete for a path that a row leaves, one in place of an incomplete
+//! delete, or a stored row that a repair has mended.
 
 use super::prepared::Prepared;
 use crate::avro::{Edit, ResolutionScratch};
@@ -7,12 +8,14 @@ use crate::enrich::decide::storable::StoredRecord;
 use crate::enrich::message::SchemaPlace;
 use crate::enrich::read::avro::ReadBuffers;
 use crate::enrich::read::change::{Change, Event};
+use crate::enrich::reading::{JsonText, Reading};
 use crate::enrich::rules::Rules;
 use crate::enrich::track::columns::Columns;
 use crate::enrich::track::state::Place;
 use crate::enrich::verdict::{KeyedBody, MadeValue, OutputRow};
-use crate::enrich::write::delete::DeleteParts;
+use crate::enrich::write::delete::{self, DeleteParts};
 use crate::enrich::write::keyed_row::CutterBuffers;
+use crate::framing::Frame;
 use crate::table::event_time::Window;
 use crate::table::{Keys, Origin};
 
@@ -21,7 +24,7 @@ const NO_MARKER: &str = "the rows have no column that marks a delete for the wri
 
 /// All that the deletes of one row have in common.
 #[derive(Clone, Copy)]
-pub(super) struct DeleteMaker<'a> {
+pub(super) struct RowMaker<'a> {
     pub rules: &'a Rules,
     pub prepared: &'a Prepared,
     /// `None` for a record of a file.
@@ -32,11 +35,16 @@ pub(super) struct DeleteMaker<'a> {
     pub event: Option<&'a [u8]>,
     /// The key's values, if there is no event or it has no row.
     pub key_columns: Columns<'a>,
+    /// Set if the input is JSON.
+    pub json: Option<JsonText<'a>>,
 }
 
-pub(super) struct MadeDelete {
+pub(super) struct MadeRow {
     keys: Keys,
+    is_delete: bool,
     body: Body,
+    /// Set if the input is JSON.
+    reading: Option<Box<Reading>>,
 }
 
 enum Body {
@@ -48,14 +56,14 @@ enum Body {
     Original(MadeValue),
 }
 
-impl DeleteMaker<'_> {
+impl RowMaker<'_> {
     /// The delete for one place, or why there can be none. `ordering` replaces the event's values.
     #[cold]
-    pub(super) fn make(
+    pub(super) fn delete(
         &self,
         place: Place<'_>,
         ordering: Option<Columns<'_>>,
-    ) -> Result<MadeDelete, String> {
+    ) -> Result<MadeRow, String> {
         let Self {
             rules, prepared, ..
         } = *self;
@@ -73,8 +81,43 @@ impl DeleteMaker<'_> {
             .datum(place.columns, ordering)
             .or_else(|| is_keyed.then(|| self.datum(Columns::default(), ordering))?)
             .ok_or("its schema cannot hold the stored row's partition or ordering values")?;
-        let body = self.body(&datum, &keys)?;
-        Ok(MadeDelete { keys, body })
+        self.finish(&datum, keys, true)
+    }
+
+    /// The upsert that `datum` is, unless the settings would hold it back or its key is another.
+    pub(super) fn upsert(&self, datum: &[u8], now_ms: i64) -> Result<MadeRow, String> {
+        let Self {
+            rules, prepared, ..
+        } = *self;
+        let mut scratch = ResolutionScratch::default();
+        let mut buffers = ReadBuffers::default();
+        let resolved = prepared.resolve(datum, &mut scratch)?;
+        let Event::Row(change) = prepared.reader.read(resolved, &mut buffers)? else {
+            return Err("its schema holds no row".into());
+        };
+        let mut keys = Keys::default();
+        let assessment =
+            prepared
+                .decider
+                .assess(rules, &change, false, self.origin, now_ms, &mut keys)?;
+        admission::admit_keys(rules, &keys)?;
+        if assessment.objection.is_some()
+            || keys.bad_time().is_some()
+            || keys.record_key != self.record_key
+        {
+            return Err("its values are still bad, or give another key".into());
+        }
+        self.finish(datum, keys, false)
+    }
+
+    fn finish(&self, datum: &[u8], keys: Keys, is_delete: bool) -> Result<MadeRow, String> {
+        let reading = self.json.map(|json| Reading::of_made_json(json.converter));
+        Ok(MadeRow {
+            body: self.body(datum, &keys, is_delete)?,
+            reading: reading.map(Box::new),
+            keys,
+            is_delete,
+        })
     }
 
     fn datum(&self, columns: Columns<'_>, ordering: Option<Columns<'_>>) -> Option<Vec<u8>> {
@@ -100,8 +143,8 @@ impl DeleteMaker<'_> {
         parts.encode(self.rules.table(), &self.prepared.writer, reader.form)
     }
 
-    /// Reads the datum back, and checks that the writer will take it for a delete of `keys`.
-    fn body(&self, datum: &[u8], keys: &Keys) -> Result<Body, String> {
+    /// Reads the datum back, and checks that the writer will file it under `keys`.
+    fn body(&self, datum: &[u8], keys: &Keys, is_delete: bool) -> Result<Body, String> {
         let Self {
             rules, prepared, ..
         } = *self;
@@ -114,7 +157,7 @@ impl DeleteMaker<'_> {
         let record = StoredRecord {
             written: datum,
             resolved,
-            is_delete: true,
+            is_delete,
             is_before: change.is_before(),
             has_overflow: change.has_overflow(),
         };
@@ -141,6 +184,16 @@ impl DeleteMaker<'_> {
                 found.record_key, found.partition_path
             ));
         }
+        if let Some(json) = self.json {
+            let sources = ordering.sources().filter(|(_, is_in_row)| !is_in_row);
+            let in_envelope = sources.map(|(name, _)| name);
+            let form = prepared.reader.form;
+            let bytes = delete::as_json(json, &prepared.writer, form, datum, in_envelope);
+            return Ok(Body::Original(MadeValue {
+                bytes: bytes.ok_or("it cannot be written as JSON")?,
+                frame: Frame::default(),
+            }));
+        }
         let framing = rules.settings().framing;
         let frame = self.schema.map(|at| framing.frame(at.id, at.is_in_header));
         let frame = frame.unwrap_or_default();
@@ -149,7 +202,7 @@ impl DeleteMaker<'_> {
     }
 }
 
-impl MadeDelete {
+impl MadeRow {
     pub(super) fn row<'a>(&'a self, prepared: &'a Prepared) -> OutputRow<'a> {
         let (body, value) = match &self.body {
             Body::Original(value) => (None, Some(value)),
@@ -161,6 +214,7 @@ impl MadeDelete {
                 let body = KeyedBody {
                     is_deleted: *is_deleted,
                     row,
+                    is_before: None,
                     input_schema: *input_schema,
                 };
                 (Some(body), None)
@@ -170,9 +224,10 @@ impl MadeDelete {
             keys: &self.keys,
             schema: &prepared.reader.schema,
             datum: &[],
-            is_delete: true,
+            is_delete: self.is_delete,
             body,
             value,
+            reading: self.reading.as_deref(),
         }
     }
 }

@@ -9,15 +9,12 @@ use crate::config::{PipelineConfig, TableSource};
 use crate::contract::ContractStore;
 use crate::error::Error;
 use crate::kafka::{Admin, Record, Scan, Side};
-use crate::pipeline::{Unreplayed, remembered_offsets};
+use crate::pipeline::{LetterFilter, Unreplayed, remembered_offsets};
 
 /// Selects some of a pipeline's dead letters.
 pub(crate) struct DeadLetterQuery<'a> {
     pub config: &'a PipelineConfig<TableSource>,
-    /// If empty, every reason is selected.
-    pub reasons: &'a [String],
-    pub input_topic: Option<&'a str>,
-    pub input_partition: Option<i32>,
+    pub filter: &'a LetterFilter,
     /// Whether to include replayed dead letters, and those of other pipelines' inputs.
     pub includes_all: bool,
     pub runtime: &'a Handle,
@@ -63,18 +60,9 @@ impl DeadLetterQuery<'_> {
                 None => DeadLetter::read(&record),
             };
             match letter {
-                Some(letter) if self.selects(&letter) => visit(letter, &record),
+                Some(letter) if self.filter.selects(&letter) => visit(letter, &record),
                 _ => ControlFlow::Continue(()),
             }
         })?)
-    }
-
-    fn selects(&self, letter: &DeadLetter<'_>) -> bool {
-        let origin = letter.origin;
-        (self.reasons.is_empty() || self.reasons.iter().any(|reason| *reason == letter.reason))
-            && self.input_topic.is_none_or(|topic| topic == origin.topic)
-            && self
-                .input_partition
-                .is_none_or(|number| number == origin.partition)
     }
 }

@@ -11,6 +11,7 @@ mod halt;
 mod inspect;
 mod kafka;
 mod lake;
+mod parallel;
 mod pipeline;
 mod prefetch;
 mod registry;

@@ -29,6 +29,14 @@ impl ConfigArg {
     }
 }
 
+/// The `-c` of the commands that apply to each pipeline of a folder.
+#[derive(clap::Args)]
+pub(crate) struct FolderArg {
+    /// The configuration file, or a folder of them
+    #[arg(short, long, value_name = "PATH", env = "LAKEKEY_CONFIG")]
+    pub config: PathBuf,
+}
+
 /// The `-c` of the commands that take several pipelines.
 #[derive(clap::Args)]
 pub(crate) struct ConfigsArg {

@@ -37,10 +37,12 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// See the pipeline work, on an embedded Kafka and registry
     Demo(commands::demo::Args),
-    /// Print a configuration for a table and a topic, proved on the table's rows
+    /// Write the configuration for a database's topics, for one topic, or for an existing table
     Init(commands::init::Args),
     /// Enrich the input topics
     Run(commands::run::Args),
+    /// Show each pipeline's state, lag, waiting dead letters and last commit
+    Status(commands::status::Args),
     /// Show why the pipeline stopped itself and what going on means, and let its next run go on
     Resume(commands::resume::Args),
     /// Print the record key and partition path of each record of some files, with no Kafka
@@ -90,6 +92,7 @@ impl Command {
             Self::Init(args) => commands::init::execute(&args, extensions),
             Self::Checkpoint(args) => commands::checkpoint::execute(&args, extensions),
             Self::Run(args) => commands::run::execute(&args, extensions),
+            Self::Status(args) => commands::status::execute(&args, extensions),
             Self::Resume(args) => commands::resume::execute(&args, extensions),
             Self::Keys(args) => commands::keys::execute(&args, extensions),
             Self::Audit(args) => commands::audit::execute(&args, extensions),

@@ -4,6 +4,7 @@ mod args;
 mod command_line;
 mod commands;
 mod entry;
+mod folder;
 mod output;
 mod pipelines;
 mod progress;
@@ -11,5 +12,6 @@ mod progress;
 mod reference;
 mod report;
 mod signals;
+mod watch;
 
 pub use entry::main_with;

@@ -1,6 +1,7 @@
 //! Writes to standard output.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
@@ -8,7 +9,20 @@ use crate::error::Error;
 
 /// Succeeds even if the reader has closed the pipe, as `head` does.
 pub(super) fn print(text: &str) -> Result<(), Error> {
-    tolerate_closed_pipe(io::stdout().lock().write_all(text.as_bytes()))
+    match CAPTURED.with_borrow_mut(|captured| captured.as_mut().map(|all| all.push_str(text))) {
+        Some(()) => Ok(()),
+        None => tolerate_closed_pipe(io::stdout().lock().write_all(text.as_bytes())),
+    }
+}
+
+thread_local! {
+    static CAPTURED: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Runs `work`, and returns what it would have printed on this thread.
+pub(super) fn captured<T>(work: impl FnOnce() -> T) -> (T, String) {
+    CAPTURED.set(Some(String::new()));
+    (work(), CAPTURED.take().unwrap_or_default())
 }
 
 pub(super) fn tolerate_closed_pipe(written: io::Result<()>) -> Result<(), Error> {

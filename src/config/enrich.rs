@@ -138,6 +138,7 @@ fn keyed_fields(output: &file::Output) -> KeyedFields {
     let name = |given: &Option<FieldName>, default| given.clone().map_or(default, |name| name.0);
     let default = KeyedFields::default();
     KeyedFields {
+        operation: output.operation_field.as_ref().map(|name| name.0.clone()),
         key: name(&output.key_field, default.key),
         path: name(&output.path_field, default.path),
         offset: name(&output.offset_field, default.offset),

@@ -161,6 +161,9 @@ pub(super) struct Hudi {
     /// The table's base path, or its `hoodie.properties`. It fills in what the options leave out,
     /// and a contradiction exits 3.
     pub table: Option<String>,
+    /// The folder under which the writer creates the table, by its `hoodie.table.name`. Once the
+    /// table is there, this does what `table` does.
+    pub lake: Option<String>,
     /// `kafka-offset` keys each record as `topic_partition_offset`. Default: `none`.
     pub surrogate_key: SurrogateKey,
     /// The ordering fields, where the writer takes them from its command line. `[]` names none.
@@ -231,6 +234,9 @@ pub(super) struct Output {
     pub path_field: Option<FieldName>,
     /// The name of the input offset's field. Default: `lake_offset`.
     pub offset_field: Option<FieldName>,
+    /// Makes the table a log: each change, a delete too, becomes a row with Debezium's `op` in a
+    /// column of this name. It needs `surrogate_key`.
+    pub operation_field: Option<FieldName>,
     /// `at-least-once` or `exactly-once`. Default: `at-least-once`.
     pub guarantee: Deferred<Guarantee>,
     /// The name of the key's header. Default: `_hoodie_record_key`.

@@ -96,23 +96,24 @@ pub(crate) fn files(paths: &[PathBuf]) -> Result<Files, Error> {
         let shared = Vec::new();
         return Ok(Files { pipelines, shared });
     }
+    let mut files = Files::default();
+    // A file that cannot be read is taken for a pipeline, which then fails by itself.
     let read = |file: PathBuf| {
         let folder = file.parent().unwrap_or(Path::new(""));
         let merged = extends::read_text(&file)
-            .and_then(|text| extends::merge(&text, folder, &process_environment))
-            .map_err(|error| Error::Usage(format!("{}: {error}", file.display())))?;
-        Ok(MergedFile {
+            .and_then(|text| extends::merge(&text, folder, &process_environment));
+        let Ok(merged) = merged else {
+            files.pipelines.push(file);
+            return None;
+        };
+        Some(MergedFile {
             canonical_path: file.canonicalize().unwrap_or_else(|_| file.clone()),
             is_named: paths.contains(&file),
             merged,
             file,
         })
     };
-    let all = pipelines
-        .into_iter()
-        .map(read)
-        .collect::<Result<Vec<_>, Error>>()?;
-    let mut files = Files::default();
+    let all = Vec::from_iter(pipelines.into_iter().filter_map(read));
     for each in &all {
         match each.as_shared(&all) {
             Some(shared) => files.shared.push(shared),

@@ -23,6 +23,18 @@ pub(crate) struct ConfigFile<T = TableConfig> {
 }
 
 impl ConfigFile {
+    /// Whether a file's text, or a file that it extends, has this key.
+    pub(crate) fn text_sets(text: &str, table: &str, key: &str) -> bool {
+        let merged = extends::merge(text, Path::new(""), &process_environment);
+        merged.is_ok_and(|merged| {
+            merged
+                .tree
+                .get(table)
+                .and_then(|keys| keys.get(key))
+                .is_some()
+        })
+    }
+
     pub(crate) fn load(path: &Path, extensions: &Extensions) -> Result<Self, Error> {
         ConfigFile::outline(path, extensions)?.read_table()
     }
@@ -66,6 +78,12 @@ impl ConfigFile<TableSource> {
             folder: folder.into(),
             judging: JudgingSettings::of(&tree),
         })
+    }
+
+    /// Lets a path from the command line replace `[hudi] table`.
+    pub(crate) fn with_table_at(mut self, path: Option<&str>) -> Self {
+        path.inspect(|path| self.table.locate_table(path));
+        self
     }
 
     pub(crate) fn read_table(self) -> Result<ConfigFile, Error> {

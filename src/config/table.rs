@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use lakekey_core::enrich::{self, Rules};
+use lakekey_core::hudi::writer_config::TABLE_NAME;
 use lakekey_core::hudi::{self, Extensions, SetupError};
 
 use super::file;
@@ -18,6 +19,8 @@ pub(crate) struct TableConfig {
     pub enrich: enrich::EnrichSettings,
     /// The table's base path, if `[hudi] table` gives it.
     pub base: Option<Location>,
+    /// Where the table is or will be, if the file says.
+    pub planned_base: Option<Location>,
 }
 
 impl TableConfig {
@@ -48,6 +51,7 @@ pub(crate) struct TableSource {
     enrich: enrich::EnrichSettings,
     properties: Vec<Location>,
     table: Option<Location>,
+    lake: Option<Location>,
 }
 
 impl TableSource {
@@ -75,7 +79,12 @@ impl TableSource {
             enrich,
             properties: table.properties.iter().map(locate).collect(),
             table: non_empty(table.table.clone()).as_ref().map(locate),
+            lake: non_empty(table.lake.clone()).as_ref().map(locate),
         })
+    }
+
+    pub(super) fn locate_table(&mut self, path: &str) {
+        self.table = Some(Location::new(path, Path::new("")));
     }
 
     pub(super) fn extend(&mut self, extensions: &Extensions) {
@@ -84,6 +93,11 @@ impl TableSource {
 
     pub(crate) fn enrich(&self) -> &enrich::EnrichSettings {
         &self.enrich
+    }
+
+    /// One of `[hudi.options]`.
+    pub(crate) fn inline_option(&self, name: &str) -> Option<&str> {
+        self.hudi.options.get(name).map(String::as_str)
     }
 
     pub(crate) fn hudi_version(&self) -> &str {
@@ -95,6 +109,7 @@ impl TableSource {
         self.properties
             .iter()
             .chain(&self.table)
+            .chain(&self.lake)
             .any(Location::is_remote)
     }
 
@@ -108,11 +123,16 @@ impl TableSource {
     fn read_files(&self) -> Result<TableConfig, ReadError> {
         let (options, file_warnings) =
             option_files::load_options(&self.properties, self.hudi.writer, &self.hudi.options)?;
-        let table = self
-            .table
-            .as_ref()
-            .map(option_files::load_table)
-            .transpose()?;
+        let mut named = self.table.clone();
+        let mut in_lake = None;
+        if let Some(lake) = self.lake.as_ref().filter(|_| named.is_none()) {
+            let name = options.get(TABLE_NAME);
+            let base =
+                lake.join(name.ok_or(format!("[hudi] lake needs {TABLE_NAME} in Hudi's options"))?);
+            named = option_files::has_table(&base)?.then(|| base.clone());
+            in_lake = Some(base);
+        }
+        let table = named.as_ref().map(option_files::load_table).transpose()?;
         let base = table.as_ref().and_then(|found| found.base.clone());
         Ok(TableConfig {
             hudi: hudi::HudiSettings {
@@ -122,6 +142,7 @@ impl TableSource {
                 ..self.hudi.clone()
             },
             enrich: self.enrich.clone(),
+            planned_base: base.clone().or(in_lake),
             base,
         })
     }

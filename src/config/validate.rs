@@ -92,13 +92,23 @@ fn check_registry_keys(file: &File) -> Result<(), String> {
 
 fn check_keyed_fields(file: &File, fields: Option<KeyedFields>) -> Result<(), String> {
     let output = &file.output;
-    let is_named =
-        [&output.key_field, &output.path_field, &output.offset_field].map(Option::is_some);
+    let is_named = [
+        &output.key_field,
+        &output.path_field,
+        &output.offset_field,
+        &output.operation_field,
+    ]
+    .map(Option::is_some);
     let fault = match fields {
         None if is_named.contains(&true) => "apply only with value = \"keyed-row\"",
         Some(fields) => {
-            let names = fields.by_setting().map(|(_, name)| name.to_lowercase());
-            if BTreeSet::from(names).len() == is_named.len() {
+            let names = fields.by_setting().map(|(_, name)| name).into_iter();
+            let names = Vec::from_iter(
+                names
+                    .chain(fields.operation.as_deref())
+                    .map(str::to_lowercase),
+            );
+            if BTreeSet::from_iter(&names).len() == names.len() {
                 return Ok(());
             }
             "must differ"
@@ -106,7 +116,7 @@ fn check_keyed_fields(file: &File, fields: Option<KeyedFields>) -> Result<(), St
         None => return Ok(()),
     };
     Err(format!(
-        "key_field, path_field and offset_field in [output] {fault}"
+        "key_field, path_field, offset_field and operation_field in [output] {fault}"
     ))
 }
 

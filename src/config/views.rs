@@ -217,6 +217,11 @@ impl<T: Clone> ConfigFile<T> {
         self.resolver().group().unwrap_or_else(|| "lakekey".into())
     }
 
+    /// Empty if the file gives none.
+    pub(crate) fn input_topics(&self) -> Vec<String> {
+        self.resolver().input_topics().unwrap_or_default()
+    }
+
     /// The input topic that sorts first, if the file gives any.
     pub(crate) fn first_topic(&self) -> Option<String> {
         self.resolver().input_topics()?.into_iter().next()

@@ -47,7 +47,8 @@ impl Terms {
         if let Some(fields) = &enrich.keyed {
             set(setting::VALUE, "keyed-row");
             if *fields != KeyedFields::default() {
-                let names = fields.by_setting().map(|(_, name)| name);
+                let names = fields.by_setting().map(|(_, name)| name).into_iter();
+                let names = Vec::from_iter(names.chain(fields.operation.as_deref()));
                 set(setting::KEYED_FIELDS, &names.join(","));
             }
         }

@@ -1,6 +1,7 @@
 //! Runs the real pipeline on librdkafka's mock cluster and the mock registry.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -128,7 +129,11 @@ impl<'a> Demo<'a> {
         Ok(Addresses {
             brokers: config.kafka.brokers(Side::Input),
             registry: config.registry.urls[0].clone(),
-            metrics: http::serve(ANY_PORT, vec![self.pipeline.health.clone()], self.runtime)?,
+            metrics: http::serve(
+                ANY_PORT,
+                Arc::new(vec![self.pipeline.health.clone()].into()),
+                self.runtime,
+            )?,
         })
     }
 

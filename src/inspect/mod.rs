@@ -5,6 +5,7 @@
 pub(crate) mod audit;
 pub(crate) mod check;
 pub(crate) mod checkpoint;
+pub(crate) mod connector;
 mod context;
 pub(crate) mod contract;
 mod data_files;
@@ -12,6 +13,7 @@ pub(crate) mod dead_letters;
 pub(crate) mod init;
 pub(crate) mod keys;
 pub(crate) mod repair;
+pub(crate) mod status;
 pub(crate) mod writer_options;
 
 pub(crate) use context::Context;

@@ -53,6 +53,12 @@ pub(crate) fn load_options(
     }
 }
 
+/// Whether a writer has created a table at `base`.
+pub(crate) fn has_table(base: &Location) -> Result<bool, ReadError> {
+    let is_there = |name| Ok::<_, ReadError>(base.join(name).read()?.is_some());
+    Ok(is_there(".hoodie/hoodie.properties")? || is_there(".hoodie/hoodie.properties.backup")?)
+}
+
 /// A table's `hoodie.properties`.
 pub(crate) struct TableFile {
     pub properties: Properties,

@@ -20,3 +20,4 @@ pub(crate) use replay::selection::{LetterFilter, Selection};
 pub(crate) use replay::unreplayed::Unreplayed;
 pub(crate) use state::{Resumption, StartPosition, Starter, remembered_offsets};
 pub(crate) use topics::checks as topic_checks;
+pub(crate) use topics::own::InputShape;

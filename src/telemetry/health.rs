@@ -2,6 +2,7 @@
 //! metric and the probe cannot disagree.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -51,6 +52,7 @@ struct HealthState {
     /// Each outage, with the time at which it was last logged.
     outages: BTreeMap<Reporter, (Outage, Instant)>,
     is_stopping: bool,
+    awaits_input: bool,
     end: Option<PipelineEnd>,
 }
 
@@ -59,6 +61,9 @@ enum PipelineEnd {
     /// Holds the message that the probes show.
     Failed(String),
 }
+
+/// The pipelines of a process, to which more can be added while it runs.
+pub(crate) type Roster = Arc<Mutex<Vec<Arc<Health>>>>;
 
 /// The state behind `/healthz` and `/readyz`.
 pub(crate) struct Health {
@@ -75,6 +80,7 @@ impl Health {
             workers,
             outages: BTreeMap::new(),
             is_stopping: false,
+            awaits_input: false,
             end: None,
         };
         Self {
@@ -116,6 +122,18 @@ impl Health {
                 state.outages.insert(reporter, (new, Instant::now()));
             }
         }
+        self.export(&state);
+    }
+
+    /// Notes that an input topic does not exist yet, which is no fault. `None` ends the wait.
+    pub(crate) fn await_input(&self, topic: Option<&str>) {
+        let mut state = self.state.lock();
+        if let Some(topic) = topic.filter(|_| !state.awaits_input) {
+            tracing::warn!("the input topic {topic} does not exist; waiting for it");
+            state.outages.clear();
+        }
+        state.awaits_input = topic.is_some();
+        self.metrics.awaits_input.set(state.awaits_input.into());
         self.export(&state);
     }
 
@@ -199,7 +217,9 @@ impl HealthState {
         }
         match self.outages.values().next() {
             Some((outage, _)) => Some(&outage.message),
-            None if self.workers.iter().all(|worker| worker.has_joined) => None,
+            None if self.awaits_input || self.workers.iter().all(|worker| worker.has_joined) => {
+                None
+            }
             None => Some("joining the consumer group"),
         }
     }

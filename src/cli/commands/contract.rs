@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use lakekey_core::hudi::Extensions;
 use lakekey_core::text;
 
-use crate::cli::args::ConfigArg;
+use crate::cli::args::{ConfigArg, FolderArg};
+use crate::cli::folder::{self, Finding, Style};
 use crate::cli::output::print;
+use crate::config::ConfigFile;
 use crate::contract::Change;
 use crate::error::{CHANGE_COLUMNS, Error};
 use crate::inspect::contract::{Impact, OutputContracts, Replacement};
@@ -31,7 +33,7 @@ const VALUES_CHANGE: &str = "The topic will hold values of two forms, and a writ
 pub(crate) enum Command {
     /// Print the contracts in force for the output, as JSON
     #[command(after_help = "Example:\n  lakekey contract show -c orders.toml")]
-    Show(ConfigArg),
+    Show(FolderArg),
     /// Say what the current settings would break and, with --yes, make them the contract
     #[command(
         after_help = "Stop every instance first: a running one keeps its settings.
@@ -50,22 +52,25 @@ Examples:
 }
 
 pub(crate) fn execute(command: &Command, extensions: &Extensions) -> Result<(), Error> {
-    let (Command::Show(config) | Command::Replace { config, .. }) = command;
-    let file = config.load(extensions)?;
     let runtime = runtime::new()?;
-    let contracts = OutputContracts::connect(&file, runtime.handle())?;
     match command {
-        Command::Show(_) => show(&contracts),
-        Command::Replace { yes, .. } => replace(&contracts, *yes),
+        Command::Show(files) => folder::for_each(&files.config, Style::Text, |file| {
+            let file = ConfigFile::load(file, extensions)?;
+            show(&OutputContracts::connect(&file, runtime.handle())?)
+        }),
+        Command::Replace { config, yes } => {
+            let file = config.load(extensions)?;
+            replace(&OutputContracts::connect(&file, runtime.handle())?, *yes)
+        }
     }
 }
 
-fn show(contracts: &OutputContracts<'_>) -> Result<(), Error> {
+fn show(contracts: &OutputContracts<'_>) -> Result<Finding, Error> {
     for contract in contracts.stored()? {
         let json = serde_json::to_string_pretty(&contract).map_err(std::io::Error::from)?;
         print(&format!("{json}\n"))?;
     }
-    Ok(())
+    Ok(Finding::Notable)
 }
 
 fn replace(contracts: &OutputContracts<'_>, is_confirmed: bool) -> Result<(), Error> {

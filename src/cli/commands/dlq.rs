@@ -8,11 +8,13 @@ use lakekey_core::enrich::{Cures, Reason};
 use lakekey_core::hudi::Extensions;
 use lakekey_core::text::counted;
 
-use crate::cli::args::ConfigArg;
+use crate::cli::args::FolderArg;
+use crate::cli::folder::{self, Finding, Style};
 use crate::cli::output::{print, safe_json, tolerate_closed_pipe};
-use crate::cli::pipelines;
+use crate::cli::pipelines::Pipelines;
 use crate::cli::report::cure;
 use crate::cli::report::dead_letters::{DeadLetterTable, to_json};
+use crate::config::{ConfigFile, PipelineConfig, TableSource};
 use crate::error::Error;
 use crate::inspect::dead_letters::{self, DeadLetterQuery, EditedFile, LetterDecoder};
 use crate::pipeline::{LetterFilter, Mode, PipelineHandle, Selection, SharedClients};
@@ -20,6 +22,7 @@ use crate::{runtime, time};
 
 /// How many dead letters the table lists, unless `--limit` says otherwise.
 const DEFAULT_ROWS: u64 = 20;
+const NONE_WAITS: &str = "no such dead letter waits";
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -52,7 +55,7 @@ Examples:
 #[derive(clap::Args)]
 pub(crate) struct Discard {
     #[command(flatten)]
-    config: ConfigArg,
+    config: FolderArg,
     #[command(flatten)]
     filter: Filter,
 }
@@ -60,7 +63,7 @@ pub(crate) struct Discard {
 #[derive(clap::Args)]
 pub(crate) struct Replay {
     #[command(flatten)]
-    config: ConfigArg,
+    config: FolderArg,
     #[command(flatten)]
     filter: Filter,
     /// Only the letters in this output of `dlq list --json`, each with its edited `row`
@@ -97,7 +100,7 @@ impl From<&Filter> for LetterFilter {
 #[derive(clap::Args)]
 pub(crate) struct List {
     #[command(flatten)]
-    config: ConfigArg,
+    config: FolderArg,
     #[command(flatten)]
     filter: Filter,
     /// Include those already replayed, and those of other enrichers' inputs
@@ -112,40 +115,48 @@ pub(crate) struct List {
 }
 
 pub(crate) fn execute(command: &Command, extensions: &Extensions) -> Result<(), Error> {
-    match command {
-        Command::List(args) => list(args, extensions),
-        Command::Replay(args) => {
-            let selection = Selection {
-                filter: (&args.filter).into(),
-                ..Selection::default()
-            };
-            settle(
-                &args.config,
-                selection,
+    let (Command::List(List { config: files, .. })
+    | Command::Replay(Replay { config: files, .. })
+    | Command::Discard(Discard { config: files, .. })) = command;
+    let is_folder = files.config.is_dir();
+    if is_folder && matches!(command, Command::Replay(Replay { file: Some(_), .. })) {
+        return Err(Error::Usage(
+            "--file holds one pipeline's letters; give -c that pipeline's file".into(),
+        ));
+    }
+    folder::for_each(&files.config, Style::TextInTurn, |file| {
+        let config = ConfigFile::outline(file, extensions)?.pipeline()?;
+        let select = |filter: &Filter, discards| Selection {
+            filter: filter.into(),
+            listed: None,
+            discards,
+        };
+        match command {
+            _ if is_folder && config.dead_letter.is_none() => {
+                Ok(Finding::Healthy("it has no dead-letter topic".into()))
+            }
+            Command::List(args) => list(args, &config),
+            Command::Replay(args) => settle(
+                config,
+                select(&args.filter, false),
                 args.file.as_deref(),
                 args.include_superseded,
-                extensions,
-            )
+                is_folder,
+            ),
+            Command::Discard(args) => {
+                settle(config, select(&args.filter, true), None, true, is_folder)
+            }
         }
-        Command::Discard(args) => {
-            let selection = Selection {
-                filter: (&args.filter).into(),
-                listed: None,
-                discards: true,
-            };
-            settle(&args.config, selection, None, true, extensions)
-        }
-    }
+    })
 }
 
 fn settle(
-    config: &ConfigArg,
+    config: PipelineConfig<TableSource>,
     mut selection: Selection,
     file: Option<&Path>,
     includes_superseded: bool,
-    extensions: &Extensions,
-) -> Result<(), Error> {
-    let config = config.outline(extensions)?.pipeline()?;
+    is_in_folder: bool,
+) -> Result<Finding, Error> {
     dead_letters::topic(&config)?;
     let runtime = runtime::new()?;
     let query = DeadLetterQuery {
@@ -165,10 +176,14 @@ fn settle(
     // A run that selects nothing would only write every letter again.
     let is_empty = match &selection.listed {
         Some(listed) => listed.is_empty(),
-        None => selection.is_partial() && query.for_each(|_, _| ControlFlow::Break(()))?.is_none(),
+        None => {
+            (is_in_folder || selection.is_partial())
+                && query.for_each(|_, _| ControlFlow::Break(()))?.is_none()
+        }
     };
     if is_empty {
-        return print("No waiting dead letter is selected.\n");
+        print("No waiting dead letter is selected.\n")?;
+        return Ok(Finding::Healthy(NONE_WAITS.into()));
     }
     let handle = PipelineHandle::new(
         config,
@@ -177,34 +192,38 @@ fn settle(
         },
     )
     .with_selection(selection);
-    pipelines::run_all(&[handle].into(), SharedClients::new(runtime.handle()))
+    let mut pipelines = Pipelines::new(SharedClients::new(runtime.handle()), false)?;
+    pipelines.start(&[handle.into()]);
+    pipelines.finish(Vec::new())?;
+    Ok(Finding::Notable)
 }
 
-fn list(args: &List, extensions: &Extensions) -> Result<(), Error> {
-    let config = args.config.outline(extensions)?.pipeline()?;
+fn list(args: &List, config: &PipelineConfig<TableSource>) -> Result<Finding, Error> {
     let runtime = runtime::new()?;
     let query = DeadLetterQuery {
-        config: &config,
+        config,
         filter: &(&args.filter).into(),
         includes_all: args.all,
         runtime: runtime.handle(),
     };
-    let mut decoder = LetterDecoder::new(&config, runtime.handle())?;
-    match args.json {
-        true => print_json(&query, &mut decoder, args.limit.unwrap_or(u64::MAX))?,
+    let mut decoder = LetterDecoder::new(config, runtime.handle())?;
+    let finding = match args.json {
+        true => print_json(&query, &mut decoder, args.limit.unwrap_or(u64::MAX))
+            .map(|()| Finding::Notable)?,
         false => print_table(&query, &mut decoder, args.limit.unwrap_or(DEFAULT_ROWS))?,
-    }
+    };
     if let Some(cause) = decoder.outage {
         tracing::warn!("some letters could not be decoded: {cause}");
     }
-    Ok(())
+    Ok(finding)
 }
 
 fn print_table(
     query: &DeadLetterQuery<'_>,
     decoder: &mut LetterDecoder<'_>,
     limit: u64,
-) -> Result<(), Error> {
+) -> Result<Finding, Error> {
+    let mut finding = Finding::Healthy(NONE_WAITS.into());
     let mut table = DeadLetterTable::new(limit);
     let mut cures = None;
     // The letters are listed even if the table's files cannot be read.
@@ -226,6 +245,7 @@ fn print_table(
             cures.add(|| decoder.content(&letter, record));
         }
         table.add(letter, record);
+        finding = Finding::Notable;
         ControlFlow::<()>::Continue(())
     })?;
     let mut text = table.render(dead_letters::topic(query.config)?);
@@ -235,7 +255,7 @@ fn print_table(
             cure::render(&found, "letters")
         );
     }
-    print(&text)
+    print(&text).map(|()| finding)
 }
 
 fn print_json(

@@ -15,4 +15,5 @@ pub(super) mod resume;
 pub(super) mod run;
 pub(super) mod sample;
 pub(super) mod sample_registry;
+pub(super) mod status;
 pub(super) mod writer_config;

@@ -6,9 +6,11 @@ use lakekey_core::hudi::Extensions;
 use serde::Serialize;
 
 use super::comparison::ComparisonArgs;
-use crate::cli::args::ConfigArg;
+use crate::cli::args::FolderArg;
+use crate::cli::folder::{self, Finding, Style};
 use crate::cli::output::{print, safe_json};
 use crate::cli::report::repair as report;
+use crate::config::ConfigFile;
 use crate::error::Error;
 use crate::inspect::repair::{Plan, Sent, Summary};
 use crate::runtime;
@@ -20,7 +22,7 @@ use crate::runtime;
   lakekey repair -c orders.toml --out plan.jsonl")]
 pub(crate) struct Args {
     #[command(flatten)]
-    config: ConfigArg,
+    config: FolderArg,
     /// Send the changes to the output, for the table's writer to apply
     #[arg(long)]
     yes: bool,
@@ -46,10 +48,25 @@ struct Outcome {
 }
 
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
-    let config = args.config.load(extensions)?;
+    if args.config.config.is_dir() && (args.out.is_some() || args.save.is_some()) {
+        return Err(Error::Usage(
+            "--out and --save are for one table; give -c that pipeline's file".into(),
+        ));
+    }
+    let style = if args.json {
+        Style::Json
+    } else {
+        Style::TextInTurn
+    };
+    folder::for_each(&args.config.config, style, |file| {
+        repair(args, &ConfigFile::load(file, extensions)?)
+    })
+}
+
+fn repair(args: &Args, config: &ConfigFile) -> Result<Finding, Error> {
     let pipeline = args.yes.then(|| config.pipeline()).transpose()?;
     let runtime = runtime::new()?;
-    let plan = Plan::new(&args.comparison.audit(&config, runtime.handle()))?;
+    let plan = Plan::new(&args.comparison.audit(config, runtime.handle()))?;
     let summary = plan.summary(args.out.is_some())?;
     let say = |text: String| if args.json { Ok(()) } else { print(&text) };
     say(report::plan(&summary))?;
@@ -72,6 +89,10 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
     } else if summary.deletes + summary.upserts > 0 {
         say("\nNothing was changed. Add --yes to send these to the output.\n".into())?;
     }
+    let finding = match summary.wrong_keys {
+        0 => Finding::Healthy("no row was found wrong".into()),
+        _ => Finding::Notable,
+    };
     if args.json {
         let json = serde_json::to_string_pretty(&Outcome {
             summary,
@@ -83,5 +104,5 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
             safe_json(&json.map_err(std::io::Error::from)?)
         ))?;
     }
-    Ok(())
+    Ok(finding)
 }

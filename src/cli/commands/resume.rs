@@ -2,8 +2,10 @@
 
 use lakekey_core::hudi::Extensions;
 
-use crate::cli::args::ConfigArg;
+use crate::cli::args::FolderArg;
+use crate::cli::folder::{self, Finding, Style};
 use crate::cli::output::print;
+use crate::config::ConfigFile;
 use crate::error::Error;
 use crate::kafka::{Admin, Side};
 use crate::pipeline::Resumption;
@@ -18,14 +20,20 @@ const MAX_REASONS: usize = 1000;
   lakekey resume -c orders.toml")]
 pub(crate) struct Args {
     #[command(flatten)]
-    config: ConfigArg,
+    config: FolderArg,
     /// Only show the reason and what going on would mean
     #[arg(long)]
     dry_run: bool,
 }
 
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
-    let config = args.config.load(extensions)?.pipeline()?;
+    folder::for_each(&args.config.config, Style::Text, |file| {
+        resume(&ConfigFile::load(file, extensions)?, args.dry_run)
+    })
+}
+
+fn resume(file: &ConfigFile, is_dry_run: bool) -> Result<Finding, Error> {
+    let config = file.pipeline()?;
     let runtime = runtime::new()?;
     let resumption = Resumption {
         config: &config,
@@ -33,26 +41,30 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
         output: &Admin::connect(&config.kafka, Side::Output, runtime.handle())?,
     };
     for count in 0..MAX_REASONS {
-        let reason = match args.dry_run {
+        let reason = match is_dry_run {
             true => resumption.reason()?,
             false => resumption.lift()?,
         };
         let Some(reason) = reason else {
-            return print(match (count, &config.contract_topic) {
+            print(match (count, &config.contract_topic) {
                 (1.., _) => "The next run goes on.\n",
                 (0, Some(_)) => "Nothing keeps the next run from going on.\n",
                 (0, None) => {
                     "Nothing is wrong with the group's offsets. The contract is switched off, so a \
                      stop at a record is not stored and cannot be resumed.\n"
                 }
+            })?;
+            return Ok(match count {
+                0 => Finding::Healthy("nothing keeps it from going on".into()),
+                _ => Finding::Notable,
             });
         };
         print(&format!(
             "Why it stopped: {}.\nWhat going on means: {}\n\n",
             reason.cause, reason.consequence
         ))?;
-        if args.dry_run {
-            return print("Nothing was changed.\n");
+        if is_dry_run {
+            return print("Nothing was changed.\n").map(|()| Finding::Notable);
         }
     }
     Err(Error::Failed(

@@ -1,18 +1,26 @@
 //! `lakekey run`: the enricher and its HTTP endpoint.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use lakekey_core::hudi::Extensions;
 use tokio::runtime::Handle;
 
 use crate::cli::args::ConfigsArg;
-use crate::cli::pipelines::{self, log_for_each};
-use crate::config::{ConfigFile, fleet};
+use crate::cli::pipelines::{self, Pipelines, log_for_each};
+use crate::cli::watch::FileWatch;
+use crate::config::fleet;
 use crate::error::Error;
 use crate::pipeline::{Mode, PipelineHandle, SharedClients};
 use crate::runtime;
+use crate::telemetry::health::Roster;
 use crate::telemetry::http;
+
+/// How often a run looks for new files in its folders.
+const WATCH_PERIOD: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -40,31 +48,26 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error> {
-    let fleet::Files {
-        pipelines: files,
-        shared,
-    } = fleet::files(&args.configs.config)?;
-    let mut configs = Vec::new();
-    for file in &files {
-        let config = ConfigFile::outline(file, extensions)?.pipeline();
-        let mut config = config.map_err(|error| match files.len() {
-            1 => error,
-            _ => error.reword(|text| format!("{}: {text}", file.display())),
-        })?;
-        config.workers = args.workers.map_or(config.workers, usize::from);
-        configs.push((file.as_path(), config));
-    }
-    let listen = fleet::check_apart(&configs)?;
-    let mode = if args.until_end {
-        Mode::UntilEnd
-    } else {
-        Mode::Follow
+    let paths = &args.configs.config;
+    let files = fleet::files(paths)?;
+    let mut watch = FileWatch {
+        extensions,
+        mode: if args.until_end {
+            Mode::UntilEnd
+        } else {
+            Mode::Follow
+        },
+        workers: args.workers.map(usize::from),
+        roster: Roster::default(),
+        started: Vec::new(),
+        refused: BTreeMap::new(),
     };
-    let handles = configs
-        .into_iter()
-        .map(|(_, config)| PipelineHandle::new(config, mode));
-    let handles: Arc<[_]> = handles.collect();
-    for file in &shared {
+    let handles = watch.take_up(&files.pipelines);
+    if handles.is_empty() {
+        return pipelines::conclude(&watch.failures(), files.pipelines.len());
+    }
+    let listen = watch.check_apart()?;
+    for file in &files.shared {
         log_for_each(&handles, || match file.could_run {
             true => tracing::warn!("{}", file.remark),
             false => tracing::info!("{}", file.remark),
@@ -73,28 +76,39 @@ pub(crate) fn execute(args: &Args, extensions: &Extensions) -> Result<(), Error>
 
     let runtime = runtime::new()?;
     let mut clients = SharedClients::new(runtime.handle());
-    if handles.len() > 1 {
+    let may_grow = !args.until_end && paths.iter().any(|path| path.is_dir());
+    let are_several = may_grow || files.pipelines.len() > 1;
+    if are_several {
         // Each pipeline has a few dozen sockets and pipes open.
         let _ = rlimit::increase_nofile_limit(u64::MAX);
-        let workers = handles.iter().map(|handle| handle.config.workers).sum();
-        clients = clients.with_budget((args.memory_budget as usize) << 20, workers);
+        clients = clients.with_budget((args.memory_budget as usize) << 20);
     }
-    serve_http(&handles, listen, runtime.handle())?;
-    pipelines::run_all(&handles, clients)
+    serve_http(&handles, watch.roster.clone(), listen, runtime.handle())?;
+    let mut pipelines = Pipelines::new(clients, are_several)?;
+    pipelines.start(&handles);
+    let mut looked_at = Instant::now();
+    while may_grow && pipelines.are_running() {
+        thread::sleep(Duration::from_millis(100));
+        if looked_at.elapsed() > WATCH_PERIOD {
+            looked_at = Instant::now();
+            // A folder may be unreadable for a moment, while it is replaced.
+            if let Ok(files) = fleet::files(paths) {
+                pipelines.start(&watch.take_up(&files.pipelines));
+            }
+        }
+    }
+    pipelines.finish(watch.failures())
 }
 
 /// A taken port is an error only if the user chose it, so that a second instance starts anyway.
 fn serve_http(
-    handles: &[PipelineHandle],
+    handles: &[Arc<PipelineHandle>],
+    roster: Roster,
     listen: Option<SocketAddr>,
     runtime: &Handle,
 ) -> Result<(), Error> {
     let address = listen.unwrap_or(http::DEFAULT_ADDRESS);
-    match http::serve(
-        address,
-        handles.iter().map(PipelineHandle::health).collect(),
-        runtime,
-    ) {
+    match http::serve(address, roster, runtime) {
         Ok(bound) => log_for_each(handles, || {
             tracing::info!("serving /metrics, /healthz and /readyz at http://{bound}");
         }),

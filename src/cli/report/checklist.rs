@@ -26,6 +26,30 @@ impl ChecklistPrinter {
         let _ = print(&format!("\n{}\n", style(printable(title, 500)).bold()));
     }
 
+    /// Prints one of several pipelines: in one line if it is healthy.
+    pub(crate) fn print_pipeline(&mut self, file: &str, findings: Vec<Finding>) {
+        let is_notable =
+            |finding: &Finding| matches!(finding.outcome, Outcome::Warn(_) | Outcome::Fail(_));
+        if !findings.iter().any(is_notable) {
+            let is_skipped = |finding: &&Finding| matches!(finding.outcome, Outcome::Skip(_));
+            let skipped = Vec::from_iter(
+                findings
+                    .iter()
+                    .filter(is_skipped)
+                    .map(|own| own.subject.as_ref()),
+            );
+            let but = if skipped.is_empty() {
+                String::new()
+            } else {
+                format!(", with {} skipped", skipped.join(", "))
+            };
+            return line("ok", Color::Green, "pipeline", &format!("{file}{but}"));
+        }
+        self.heading(file);
+        findings.into_iter().for_each(|finding| self.print(finding));
+        let _ = print("\n");
+    }
+
     pub(crate) fn print(&mut self, finding: Finding) {
         let subject = finding.subject.as_ref();
         match finding.outcome {

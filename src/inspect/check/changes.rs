@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lakekey_core::enrich::{ColumnHistory, Rules};
+use lakekey_core::enrich::{ColumnHistory, Rules, Unwrap};
 use parking_lot::Mutex;
 
 use super::findings::{Checklist, Subject};
@@ -10,16 +10,24 @@ use crate::config::TopicsConfig;
 use crate::contract::ContractStore;
 use crate::error::Error;
 use crate::halt::RESUME_HINT;
+use crate::inspect::connector::Connector;
 use crate::kafka::Admin;
 use crate::registry::Registry;
 
-pub(super) const CONNECTOR_SETTINGS: &str = "a right table needs these of Debezium, which cannot be tested from here:
-  ReselectColumnsPostProcessor, or REPLICA IDENTITY FULL (MySQL: binlog_row_image=FULL), for large columns that an update leaves out
-  skipped.operations=none, or a truncate is never sent
-  value.converter.ignore.default.for.nullables=true (JSON: replace.null.with.default=false), or a null becomes the column's default
-  unavailable.value.placeholder left as it is
-  with ExtractNewRecordState: delete.tombstone.handling.mode=rewrite and replace.null.with.default=false
-  an incremental snapshot after ADD COLUMN ... DEFAULT, which sends no events";
+pub(super) fn list_connector_settings(list: &mut Checklist, rules: &Rules) {
+    let connector = Connector {
+        is_json: rules.settings().is_json(),
+        is_flattened: rules.settings().unwrap == Unwrap::None,
+        ..Connector::default()
+    };
+    let mut text =
+        "a right table needs these of Debezium, which cannot be tested from here:".to_owned();
+    for (why, lines) in connector.settings() {
+        text.extend(lines.iter().map(|line| format!("\n  {line}")));
+        text += &format!("\n    {why}");
+    }
+    list.pass(Subject::Connector, &text);
+}
 
 /// The columns that earlier runs have delivered. The contract check reports a failure to read them.
 pub(super) fn stored_columns(
@@ -67,6 +75,6 @@ pub(super) fn check(
         }
     }
     if is_debezium {
-        list.pass(Subject::Connector, CONNECTOR_SETTINGS);
+        list_connector_settings(list, rules);
     }
 }

@@ -8,6 +8,16 @@ pub(crate) struct Finding {
     pub outcome: Outcome,
 }
 
+impl Finding {
+    /// For an error that has ended a pipeline's checks.
+    pub(crate) fn of_cluster(error: Error) -> Self {
+        Self {
+            subject: Subject::Cluster,
+            outcome: Outcome::Fail(error),
+        }
+    }
+}
+
 /// The text of an outcome may have several lines, and may quote records.
 pub(crate) enum Outcome {
     Pass(String),

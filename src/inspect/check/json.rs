@@ -3,7 +3,7 @@
 use lakekey_core::convert::JsonSample;
 use lakekey_core::enrich::Rules;
 
-use super::changes::CONNECTOR_SETTINGS;
+use super::changes::list_connector_settings;
 use super::findings::{Checklist, Subject};
 use super::schemas;
 use crate::error::Error;
@@ -45,7 +45,7 @@ pub(super) fn check(
     }
     schemas::show_example(list, rules, usable, partitions);
     if is_debezium {
-        list.pass(Subject::Connector, CONNECTOR_SETTINGS);
+        list_connector_settings(list, rules);
     }
 }
 

@@ -7,11 +7,13 @@ use lakekey_core::route::Template;
 use lakekey_core::text::grouped;
 use tokio::runtime::Handle;
 
+use super::creation;
 use super::findings::{Checklist, Subject};
 use crate::config::{MissingTopic, TopicsConfig};
 use crate::contract::{Contract, ContractStore, Terms};
 use crate::error::Error;
-use crate::kafka::{self, Admin, Side, TopicConfig};
+use crate::kafka::{self, Admin, NewTopic, Side, TopicConfig};
+use crate::pipeline::InputShape;
 use crate::pipeline::topic_checks::{TopicRole, refuse_compacted, require_topic, visible_configs};
 
 const WAIT: Duration = Duration::from_secs(5);
@@ -56,11 +58,16 @@ pub(super) fn check(
         );
         return None;
     };
+    let shape = input
+        .as_ref()
+        .and_then(|input| InputShape::read(input, &config.inputs).ok());
+    let shape = shape.unwrap_or_default();
     let outputs = match template {
         Some(template) => template_topics(list, admin, config, template, input_limit),
         None => {
             let topic = &config.output.topic;
-            let count = check_destination(list, admin, TopicRole::Output, topic, input_limit);
+            let new = shape.output(topic, config.output.new_topic_partitions);
+            let count = check_destination(list, admin, TopicRole::Output, &new, input_limit);
             BTreeMap::from_iter(count.map(|count| (topic.clone(), Some(count))))
         }
     };
@@ -70,7 +77,7 @@ pub(super) fn check(
                 list,
                 admin,
                 TopicRole::DeadLetter,
-                &dead_letter.topic,
+                &shape.dead_letters(dead_letter),
                 input_limit,
             );
         }
@@ -185,9 +192,15 @@ fn check_destination(
     list: &mut Checklist,
     admin: &Admin,
     role: TopicRole,
-    topic: &str,
+    new: &NewTopic<'_>,
     input_limit: usize,
 ) -> Option<u32> {
+    let topic = new.name;
+    if admin.partitions(topic, WAIT) == Ok(None) {
+        return new
+            .partitions
+            .filter(|_| creation::check(list, role.into(), admin, new));
+    }
     let (count, found) = check_exists(list, admin, role, topic)?;
     if let Some(found) = found {
         check_settings(list, role, topic, found, input_limit);

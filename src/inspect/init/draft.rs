@@ -2,11 +2,17 @@
 
 use std::path::Path;
 
+use lakekey_core::text::printable;
+
 use crate::config::ConfigFile;
 use crate::error::Error;
 
+/// The release for a table that does not show its own.
+pub(super) const RELEASE: &str = "1.1.1";
 /// Marks a guess.
 pub(super) const UNPROVED: &str = "UNPROVED:";
+
+const WIDTH: usize = 100;
 
 /// The TOML tables, in the order in which they are written.
 const TABLES: [&str; 9] = [
@@ -21,7 +27,7 @@ const TABLES: [&str; 9] = [
     "dead_letter",
 ];
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Entry {
     table: &'static str,
     /// `None` for a comment that stands alone.
@@ -59,19 +65,61 @@ impl ConfigDraft {
     }
 
     /// Parses the draft. A Hudi release is required, so a placeholder is used until one is set.
-    pub(super) fn load(&self) -> Result<ConfigFile, Error> {
-        let mut whole = Self::default();
-        whole.set("hudi", "version", quoted("1.1.1"), "");
-        for entry in &self.0 {
-            if let Some((key, value)) = &entry.setting {
-                whole.set(entry.table, key, value.clone(), "");
+    pub(crate) fn load(&self) -> Result<ConfigFile, Error> {
+        let parse = |draft: &Self| ConfigFile::parse(&draft.to_toml(), Path::new(""));
+        parse(self).or_else(|error| {
+            let mut whole = self.clone();
+            if self.get("hudi", "version").is_some() {
+                return Err(error);
             }
-        }
-        ConfigFile::parse(&whole.to_toml(|_| String::new()), Path::new(""))
+            whole.set("hudi", "version", quoted(RELEASE), "");
+            parse(&whole)
+        })
     }
 
-    /// `format_comment` turns a comment, which may be empty, into whole lines of TOML.
-    pub(crate) fn to_toml(&self, format_comment: fn(&str) -> String) -> String {
+    /// Sets a key of `[hudi]`, unless the extended file does.
+    pub(super) fn suggest(&mut self, key: &str, value: &str, comment: &str) {
+        if !self.inherits("hudi", key) {
+            self.set("hudi", key, quoted(value), comment);
+        }
+    }
+
+    pub(super) fn inherits(&self, table: &str, key: &str) -> bool {
+        let base = self
+            .get("", "extends")
+            .map(|file| format!("extends = {file}"));
+        base.is_some_and(|text| ConfigFile::text_sets(&text, table, key))
+    }
+
+    fn get(&self, table: &str, key: &str) -> Option<&str> {
+        let mut settings = self
+            .0
+            .iter()
+            .filter(|entry| entry.table == table)
+            .flat_map(|entry| &entry.setting);
+        settings
+            .find(|(known, _)| known == key)
+            .map(|(_, value)| &**value)
+    }
+
+    /// Changes a key that is set, and keeps its comment.
+    pub(super) fn replace_value(&mut self, table: &str, key: &str, new: String) {
+        let mut settings = self
+            .0
+            .iter_mut()
+            .filter(|entry| entry.table == table)
+            .flat_map(|entry| &mut entry.setting);
+        if let Some((_, value)) = settings.find(|(known, _)| known == key) {
+            *value = new;
+        }
+    }
+
+    /// Removes what `base` says too.
+    pub(super) fn leave_out(&mut self, base: &Self) {
+        self.0.retain(|entry| !base.0.contains(entry));
+    }
+
+    pub(crate) fn to_toml(&self) -> String {
         let mut text = String::new();
         for table in TABLES {
             let mut entries = self
@@ -83,7 +131,7 @@ impl ConfigDraft {
                 text += &format!("\n[{table}]\n");
             }
             for entry in entries {
-                text += &format_comment(&entry.comment);
+                text += &comment_lines(&entry.comment);
                 if let Some((key, value)) = &entry.setting {
                     let key = if key.contains('.') {
                         quoted(key)
@@ -96,4 +144,18 @@ impl ConfigDraft {
         }
         text
     }
+}
+
+fn comment_lines(comment: &str) -> String {
+    let comment = printable(comment, 2000);
+    let options = textwrap::Options::new(WIDTH - 2).break_words(false);
+    let lines = textwrap::wrap(
+        &comment,
+        options.word_splitter(textwrap::WordSplitter::NoHyphenation),
+    );
+    lines
+        .iter()
+        .filter(|line| !line.is_empty())
+        .map(|line| format!("# {line}\n"))
+        .collect()
 }

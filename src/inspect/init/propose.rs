@@ -1,10 +1,12 @@
-//! The steps that fill in a draft.
+//! The steps that fill in the draft of one file.
 
 use std::path::PathBuf;
 
 use super::draft::{ConfigDraft, quoted};
+use super::events::EventSample;
 use super::request::InitRequest;
-use super::{ordering, secrets, table, topic};
+use super::topic::TopicSample;
+use super::{new_table, ordering, secrets, table, topic};
 use crate::error::Error;
 use crate::inspect::context::Context;
 
@@ -15,27 +17,27 @@ pub(crate) fn propose(
 ) -> Result<ConfigDraft, Error> {
     secrets::refuse_unusable(request)?;
     let mut draft = request.first_draft();
+    let is_new = request.table.is_none() && request.properties.is_none();
+    if is_new {
+        new_table::choose_writer(&mut draft);
+    }
     let mut records = None;
     if let Some(topic) = request.topic {
-        draft.set("input", "topics", format!("[{}]", quoted(topic)), "");
-        draft.set("input", "group", quoted(&format!("lakekey-{topic}")), "");
+        topic::name_topics(&mut draft, topic);
         let schema_file = request
             .schema
             .map_or_else(|| format!("{topic}.avsc").into(), PathBuf::from);
         records = topic::describe(&mut draft, topic, &schema_file, context.runtime)?;
-        name_outputs(&mut draft, topic);
     }
-    let rules = table::describe(&mut draft, request.topic, records.as_ref(), context)?;
-    if let Some(records) = &records {
-        ordering::describe(&mut draft, records, &rules);
-    }
-    // A topic may feed several tables, and each needs its own consumer group.
-    if let Some(topic) = request.topic
-        && let Some(table) = rules.table().table_name()
-        && topic != table
-    {
-        let group = format!("lakekey-{topic}-{table}");
-        draft.set("input", "group", quoted(&group), "");
+    match request.topic.filter(|_| is_new) {
+        Some(topic) => {
+            let empty = || Error::Failed(format!("{topic} has no record to propose a table from"));
+            let schema = records.ok_or_else(empty)?;
+            let events = EventSample::read(&draft, topic, context.runtime)?;
+            let name = new_table::name_for(topic, |_| false);
+            new_table::describe(&mut draft, &name, &schema, &events)?;
+        }
+        None => follow_writer(&mut draft, request, records.as_ref(), context)?,
     }
     // This comes last, because the steps above need the login to reach the registry.
     if let Some(urls) = request.registry {
@@ -44,13 +46,33 @@ pub(crate) fn propose(
     Ok(draft)
 }
 
-fn name_outputs(draft: &mut ConfigDraft, input: &str) {
-    for (table, suffix, purpose) in [
-        ("output", "keyed", "The writer will read this."),
-        ("dead_letter", "dlq", "Bad records wait here."),
-    ] {
-        let topic = quoted(&format!("{input}.{suffix}"));
-        let comment = format!("{purpose} `lakekey check` says how to create it.");
-        draft.set(table, "topic", topic, &comment);
+/// Takes the keys and the paths from a table, or from its writer's options.
+fn follow_writer(
+    draft: &mut ConfigDraft,
+    request: &InitRequest<'_>,
+    records: Option<&TopicSample>,
+    context: &Context<'_>,
+) -> Result<(), Error> {
+    let rules = table::describe(draft, request.topic, records, context)?;
+    if let Some(records) = records {
+        ordering::describe(draft, records, &rules);
     }
+    let Some(topic) = request.topic else {
+        return Ok(());
+    };
+    // A topic may feed several tables, and each needs its own consumer group.
+    if let Some(table) = rules.table().table_name().filter(|table| *table != topic) {
+        draft.set(
+            "input",
+            "group",
+            quoted(&format!("lakekey-{topic}-{table}")),
+            "",
+        );
+    }
+    if request.table.is_none() && !draft.inherits("output", "value") {
+        let why =
+            "For a new table. If the table has rows already, give `init` its --table instead.";
+        draft.set("output", "value", quoted("keyed-row"), why);
+    }
+    Ok(())
 }

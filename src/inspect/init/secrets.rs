@@ -21,6 +21,7 @@ pub(super) fn refuse_unusable(request: &InitRequest<'_>) -> Result<(), Error> {
     for (flag, address) in [
         ("--table", request.table),
         ("--properties", request.properties),
+        ("--lake", request.lake),
         ("--extends", request.extends),
     ] {
         if address.is_some_and(has_secret) {

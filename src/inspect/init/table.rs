@@ -7,7 +7,7 @@ use lakekey_core::text::{counted, grouped};
 use lakekey_core::value::{ColumnType, Logical};
 use parking_lot::Mutex;
 
-use super::draft::{ConfigDraft, UNPROVED, quoted};
+use super::draft::{ConfigDraft, RELEASE, UNPROVED, quoted};
 use super::topic::TopicSample;
 use crate::error::Error;
 use crate::inspect::audit::open_table;
@@ -30,21 +30,23 @@ pub(super) fn describe(
     let sample = sample_rows(draft, table.as_ref(), &columns, context)?;
     let checkpoint = table.as_ref().and_then(TableFiles::checkpoint);
     let (writer, why) = likely_writer(&config.hudi, checkpoint, topic_sample, &columns, &sample);
-    if writer != config.hudi.writer {
+    if writer != config.hudi.writer && !draft.inherits("hudi", "writer") {
         // Streamer has its own way of reading the properties file.
         draft.set("hudi", "writer", quoted(writer.as_str()), "");
         config = draft.load()?.table().clone();
     }
-    config.hudi.version = likely_release(&config.hudi).into();
+    if !draft.inherits("hudi", "version") {
+        config.hudi.version = likely_release(&config.hudi).into();
+    }
     config.hudi.jvm_timezone.get_or_insert("UTC".into());
     config.hudi.extensions = context.extensions.clone();
 
     let found = Proposal::new(&config.hudi, &sample, time::now_ms()).map_err(Error::Usage)?;
-    let why = match found.settings.writer == writer {
+    let why = match found.settings.writer == config.hudi.writer {
         true => why,
         false => "Only this writer gives the rows their keys and paths.".into(),
     };
-    set_writer(draft, &found.settings, &why);
+    set_writer(draft, &config.hudi, &found.settings, &why);
     set_options(draft, &config.hudi, &found);
     if let Some(topic) = topic.filter(|_| table.is_some()) {
         set_start(draft, topic, checkpoint);
@@ -53,28 +55,31 @@ pub(super) fn describe(
     config.rules()
 }
 
-/// Sets the writer with its release and its JVM's zone. `why` explains the choice of writer.
-fn set_writer(draft: &mut ConfigDraft, settings: &HudiSettings, why: &str) {
-    let release = "give the writer's own release, which a table does not record.";
-    draft.set(
-        "hudi",
-        "version",
-        quoted(&settings.version),
-        &format!("{UNPROVED} {release}"),
-    );
-    match settings.writer {
-        // It stays unset, so that a run asks for it if the writers would give different keys.
-        Writer::Unnamed => draft.remark("hudi", why),
-        writer => draft.set("hudi", "writer", quoted(writer.as_str()), why),
+/// Sets the writer with its release and its JVM's zone. `why` explains the choice of writer. What an
+/// extended file has `given` is overridden only if the rows contradict it.
+fn set_writer(draft: &mut ConfigDraft, given: &HudiSettings, found: &HudiSettings, why: &str) {
+    let mut set = |key, [given, found]: [&str; 2], comment: &str| match given == found {
+        true => draft.suggest(key, found, comment),
+        false => draft.set("hudi", key, quoted(found), comment),
+    };
+    let release =
+        format!("{UNPROVED} give the writer's own release, which a table does not record.");
+    set("version", [&given.version, &found.version], &release);
+    if found.writer != Writer::Unnamed {
+        set("writer", [given, found].map(|own| own.writer.as_str()), why);
     }
-    let zone = settings.jvm_timezone.as_deref().unwrap_or_default();
-    let zone_hint = "the zone of the writer's JVM. `check` warns if a key or a path depends on it.";
-    draft.set(
-        "hudi",
-        "jvm_timezone",
-        quoted(zone),
-        &format!("{UNPROVED} {zone_hint}"),
+    let zone = format!(
+        "{UNPROVED} the zone of the writer's JVM. `check` warns if a key or a path depends on it."
     );
+    set(
+        "jvm_timezone",
+        [given, found].map(|own| own.jvm_timezone.as_deref().unwrap_or_default()),
+        &zone,
+    );
+    // It stays unset, so that a run asks for it if the writers would give different keys.
+    if found.writer == Writer::Unnamed {
+        draft.remark("hudi", why);
+    }
 }
 
 fn sample_rows(
@@ -112,7 +117,7 @@ fn likely_release(settings: &HudiSettings) -> &'static str {
     match settings.table_version() {
         Some(..=6) => "0.15.0",
         Some(7..=8) => "1.0.2",
-        _ => "1.1.1",
+        _ => RELEASE,
     }
 }
 

@@ -22,6 +22,9 @@ use crate::scan::{self, Extent, TopicSampler};
 
 const SAMPLE: Extent = Extent::Newest(50);
 
+/// What a pipeline's output, dead letters and state add to the name of its input.
+pub(super) const OWN_SUFFIXES: [&str; 3] = [".keyed", ".dlq", ".keyed.state"];
+
 /// The keys of `[registry]` that select each framing.
 const FRAMINGS: [&[(&str, &str)]; 6] = [
     &[],
@@ -60,6 +63,15 @@ pub(super) type Decoded = (Arc<Schema>, Vec<u8>);
 
 /// A value, with the headers that can name its schema.
 type RawRecord = (Vec<u8>, Vec<(CString, Vec<u8>)>);
+
+/// Sets the input, its group, and the topics that are named after it.
+pub(super) fn name_topics(draft: &mut ConfigDraft, input: &str) {
+    draft.set("input", "topics", format!("[{}]", quoted(input)), "");
+    draft.set("input", "group", quoted(&format!("lakekey-{input}")), "");
+    for (table, suffix) in ["output", "dead_letter"].into_iter().zip(OWN_SUFFIXES) {
+        draft.set(table, "topic", quoted(&format!("{input}{suffix}")), "");
+    }
+}
 
 /// Sets the format, the registry's kind and the envelope. Returns `None` if the topic has no record.
 pub(super) fn describe(

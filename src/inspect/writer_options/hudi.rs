@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lakekey_core::enrich::{ReaderSchema, Unwrap};
-use lakekey_core::framing::Framing;
+use lakekey_core::framing::{Framing, IdBytes, UseId};
 use lakekey_core::hudi::Writer;
 use lakekey_core::hudi::writer_config::{OPERATION, PAYLOAD, PRECOMBINE, TABLE_NAME, TABLE_TYPE};
 
@@ -37,6 +37,8 @@ pub(super) fn spark(output: &Output) -> PropertiesFile {
     file.set("subscribePattern", output.topic_pattern().as_deref());
     file.set("startingOffsets", "earliest");
     file.set("kafka.isolation.level", "read_committed");
+    file.set("kafka.bootstrap.servers", output.address.brokers.as_deref());
+    for_example_job(output, &mut file);
     if let Some(json) = &output.json {
         file.comment(
             "The values are JSON. These give their Avro schema, whose spelling of decimals and times they\n\
@@ -54,6 +56,43 @@ pub(super) fn spark(output: &Output) -> PropertiesFile {
         file.set(&name, &*value);
     }
     file
+}
+
+/// Where the shipped job finds the table and the schemas.
+fn for_example_job(output: &Output, file: &mut PropertiesFile) {
+    let framing = output.rules.settings().framing;
+    let registry = &output.address.registry;
+    if output.base.is_none() && framing == Framing::Json {
+        return;
+    }
+    file.comment("These are for the example job.");
+    file.set(
+        "lakekey.path",
+        output.base.as_ref().map(ToString::to_string).as_deref(),
+    );
+    let kind = match framing {
+        Framing::Json => return,
+        Framing::Confluent => "confluent",
+        Framing::Glue => "glue",
+        Framing::Apicurio(form) => {
+            file.set(
+                "lakekey.registry.use_id",
+                Some(form.use_id.as_str()).filter(|_| form.use_id != UseId::Unstated),
+            );
+            file.set(
+                "lakekey.registry.id_bytes",
+                if form.id_bytes == IdBytes::Four {
+                    "4"
+                } else {
+                    "8"
+                },
+            );
+            "apicurio"
+        }
+    };
+    file.set("lakekey.registry.kind", kind);
+    file.set("lakekey.registry.url", registry.url.as_deref());
+    file.set("lakekey.registry.region", registry.region.as_deref());
 }
 
 pub(super) fn flink(output: &Output) -> PropertiesFile {

@@ -4,6 +4,7 @@ use lakekey_core::enrich::Rules;
 
 use super::json::JsonOutput;
 use crate::config::PlannedOutput;
+use crate::lake::Location;
 
 pub(super) struct Output {
     pub rules: Rules,
@@ -11,6 +12,8 @@ pub(super) struct Output {
     /// Set if the values are JSON.
     pub json: Option<JsonOutput>,
     pub first_input: Option<String>,
+    /// Where the table is or will be, if the file says.
+    pub base: Option<Location>,
 }
 
 impl Output {

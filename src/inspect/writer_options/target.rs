@@ -8,6 +8,7 @@ use super::output::Output;
 use super::{hudi, iceberg};
 use crate::config::{ConfigFile, STREAMER_AND_TRANSACTIONS};
 use crate::error::Error;
+use crate::lake::Location;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum TargetWriter {
@@ -52,6 +53,11 @@ impl WriterOptions {
             rules,
             address,
             first_input: config.first_topic(),
+            base: config
+                .table()
+                .planned_base
+                .as_ref()
+                .map(Location::canonical),
         };
         Ok(Self { output, target })
     }

@@ -5,6 +5,7 @@ pub(super) mod assemble;
 mod connect;
 mod handle;
 mod identity;
+mod missing_topics;
 mod monitor;
 mod outlet;
 mod pipeline;

@@ -33,12 +33,18 @@ impl SharedClients {
         }
     }
 
-    /// Makes `workers` workers share a budget of `bytes` for their records.
-    pub(crate) fn with_budget(self, bytes: usize, workers: usize) -> Self {
+    /// Makes the workers of all pipelines share a budget of `bytes` for their records.
+    pub(crate) fn with_budget(self, bytes: usize) -> Self {
         Self {
-            budget: Some(Budget::new(bytes, workers)),
+            budget: Some(Budget::new(bytes, 0)),
             ..self
         }
+    }
+
+    pub(crate) fn expect_workers(&self, count: usize) {
+        self.budget
+            .iter()
+            .for_each(|budget| budget.add_workers(count));
     }
 
     /// How often to poll the brokers for changed topics. Several pipelines poll less often, to keep

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::announce::announce;
+use super::missing_topics;
 use super::pipeline::Pipeline;
 use super::preflight::{Preflight, Prepared};
 use super::replay_start;
@@ -47,17 +48,23 @@ pub(super) fn prepare(
             .is_some_and(|t| started.elapsed() > t)
     };
     loop {
-        let outcome = preflight.run().and_then(|mut prepared| {
-            pipeline.recorder.lock().clone_from(&prepared.recorder);
-            if let Mode::Replay {
-                includes_superseded,
-            } = pipeline.mode
-            {
-                replay_start::prepare(pipeline, &mut prepared, shared, includes_superseded)?;
-            }
-            apply_start(pipeline, &input, &output)?;
-            Ok(prepared)
-        });
+        let provided = missing_topics::provide(pipeline, &input, &output);
+        if stop.is_requested() {
+            return Ok(None);
+        }
+        let outcome = provided
+            .and_then(|()| preflight.run())
+            .and_then(|mut prepared| {
+                pipeline.recorder.lock().clone_from(&prepared.recorder);
+                if let Mode::Replay {
+                    includes_superseded,
+                } = pipeline.mode
+                {
+                    replay_start::prepare(pipeline, &mut prepared, shared, includes_superseded)?;
+                }
+                apply_start(pipeline, &input, &output)?;
+                Ok(prepared)
+            });
         match outcome {
             Ok(_) if stop.is_requested() => return Ok(None),
             Ok(prepared) => {

@@ -6,6 +6,7 @@ mod cluster_topics;
 mod contracts;
 mod directory;
 mod limits;
+pub(crate) mod own;
 mod resolver;
 
 pub(super) use contracts::OutputContracts;

@@ -21,6 +21,11 @@ impl Budget {
             busy: 0.into(),
         })
     }
+
+    /// Counts the workers of a pipeline that is about to start.
+    pub(crate) fn add_workers(&self, count: usize) {
+        self.workers.fetch_add(count, Relaxed);
+    }
 }
 
 /// One worker's share of the budget.

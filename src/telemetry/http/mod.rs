@@ -14,7 +14,7 @@ use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 
-use super::health::Health;
+use super::health::{Health, Roster};
 use super::metrics;
 
 /// Used when the configuration names no address.
@@ -30,7 +30,7 @@ struct ProbeQuery {
 /// Serves in the background for as long as the runtime lasts. Returns the address bound.
 pub(crate) fn serve(
     address: SocketAddr,
-    pipelines: Vec<Arc<Health>>,
+    pipelines: Roster,
     runtime: &Handle,
 ) -> io::Result<SocketAddr> {
     let listener = runtime.block_on(TcpListener::bind(address))?;
@@ -38,7 +38,7 @@ pub(crate) fn serve(
     let page = |page: fn(&[Arc<Health>], Option<&str>) -> pages::Page| {
         let pipelines = pipelines.clone();
         get(async move |Query(query): Query<ProbeQuery>| {
-            page(&pipelines, query.pipeline.as_deref())
+            page(&pipelines.lock().clone(), query.pipeline.as_deref())
         })
     };
     let text_format = [(
@@ -51,6 +51,7 @@ pub(crate) fn serve(
         .route(
             "/metrics",
             get(async move || {
+                let pipelines = pipelines.lock().clone();
                 (
                     text_format,
                     metrics::render(pipelines.iter().map(|health| &health.metrics)),

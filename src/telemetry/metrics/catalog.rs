@@ -50,6 +50,8 @@ pub(crate) struct Metrics {
     pub forwarded_deletes: IntCounter,
     pub moves: IntCounter,
     pub completed_deletes: IntCounter,
+    pub awaits_input: IntGauge,
+    pub behind_transactions: IntGauge,
     pub restoring_partitions: IntGauge,
     pub restore_remaining: IntGauge,
     pub restored: IntCounter,
@@ -133,6 +135,14 @@ impl Metrics {
             completed_deletes: registry.counter(
                 "lakekey_completed_deletes_total",
                 "Deletes that were given their row's path or ordering value",
+            ),
+            awaits_input: registry.gauge(
+                "lakekey_awaiting_input",
+                "1 while an input topic does not exist yet",
+            ),
+            behind_transactions: registry.gauge(
+                "lakekey_records_behind_open_transactions",
+                "The part of the lag that a producer's long open transaction holds up",
             ),
             restoring_partitions: registry.gauge(
                 "lakekey_restoring_partitions",

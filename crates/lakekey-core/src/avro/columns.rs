@@ -37,6 +37,14 @@ impl Schema {
         })
     }
 
+    /// Whether its type says that the column holds a date or a time.
+    pub fn is_time_column(&self, steps: &[String]) -> bool {
+        self.column(steps).is_some_and(|column| {
+            let name = column.connect_name().unwrap_or_default();
+            column.time_type().is_some() || name.ends_with("Timestamp") || name.ends_with("Date")
+        })
+    }
+
     /// The columns of the record at `row`, shallow ones first, each with its steps from there.
     pub(crate) fn columns(&self, row: &[String]) -> Vec<(Vec<String>, Column<'_>)> {
         self.record_at(row)

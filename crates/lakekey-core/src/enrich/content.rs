@@ -126,13 +126,13 @@ impl Content {
         }))
     }
 
-    pub(super) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         let (Self::Avro { datum: bytes, .. } | Self::Json(bytes)) = self;
         bytes.len()
     }
 
     /// The verdict that a record of a file would get.
-    pub(super) fn verdict<'a>(&'a self, enricher: &'a mut Enricher, now_ms: i64) -> Verdict<'a> {
+    pub fn verdict<'a>(&'a self, enricher: &'a mut Enricher, now_ms: i64) -> Verdict<'a> {
         let origin = Origin {
             topic: "",
             partition: 0,

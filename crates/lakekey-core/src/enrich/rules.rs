@@ -9,7 +9,7 @@ use super::settings::{ColumnTypes, EnrichSettings, ReaderSchema, Tombstones, Unw
 use super::track::{Need, Tracking};
 use crate::avro::Schema;
 use crate::convert::Converter;
-use crate::hudi::{self, Finding, Index, OtherWriters, SetupError, Table, Writer};
+use crate::hudi::{self, Finding, Index, OtherWriters, SetupError, SurrogateKey, Table, Writer};
 use crate::route::{Router, Routing};
 
 const DATE_ONLY: &str = "the path is only a date, so nearly all live traffic goes to one Kafka \
@@ -44,6 +44,14 @@ impl Rules {
             }
         };
         check_tombstones(&settings, hudi.writer).map_err(SetupError::Invalid)?;
+        let is_log = settings
+            .keyed
+            .as_ref()
+            .is_some_and(|names| names.operation.is_some());
+        if is_log && hudi.surrogate_key == SurrogateKey::None {
+            let why = "[output] operation_field makes a row of each change, so it needs [hudi] surrogate_key = \"kafka-offset\"";
+            return Err(SetupError::Invalid(why.into()));
+        }
         check_types(&settings).map_err(SetupError::Invalid)?;
         let json = settings
             .is_json()

@@ -230,6 +230,8 @@ pub struct MadeValue {
 pub struct KeyedBody<'a> {
     /// `None` if the row has that field itself.
     pub is_deleted: Option<bool>,
+    /// Debezium's letter for the change, if the table is a log of changes.
+    pub operation: Option<u8>,
     pub row: &'a [u8],
     /// Whether `row` is the record's `before`. `None` if lakekey made the row itself.
     pub is_before: Option<bool>,

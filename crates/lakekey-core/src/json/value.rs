@@ -45,7 +45,7 @@ impl<'a> Json<'a> {
     }
 
     /// The names of an object's members. Anything else has none.
-    pub(crate) fn member_names(&self) -> impl Iterator<Item = &str> {
+    pub fn member_names(&self) -> impl Iterator<Item = &str> {
         let members = match self {
             Self::Object(members) => members.as_slice(),
             _ => &[],

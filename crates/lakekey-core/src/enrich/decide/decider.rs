@@ -55,6 +55,8 @@ pub(crate) struct Assessment {
 pub(crate) struct Decider {
     schema: Arc<Schema>,
     form: Form,
+    /// Whether each change is a row of its own, so that none is a delete.
+    is_logged: bool,
     pub ordering: Ordering,
     /// The columns with an array that may hold a null, quoted for a message.
     pub nullable_arrays: Option<String>,
@@ -90,6 +92,8 @@ impl Decider {
             ordering: Ordering::new(rules, schema, row, projection),
             nullable_arrays: schema.unsupported_columns(row, UnsupportedType::NullableItems),
             dates: SmallVec::new(),
+            is_logged: (rules.settings().keyed.as_ref())
+                .is_some_and(|names| names.operation.is_some()),
             delete_checks: Default::default(),
         }
     }
@@ -115,6 +119,21 @@ impl Decider {
 
     #[inline]
     pub(crate) fn is_delete(&self, table: &Table, change: &impl Change) -> bool {
+        !self.is_logged && self.removes_row(table, change)
+    }
+
+    /// Debezium's letter for the change, if the table is a log of changes.
+    #[inline]
+    pub(crate) fn logged_operation(&self, table: &Table, change: &impl Change) -> Option<u8> {
+        self.is_logged.then(|| match change.operation() {
+            Some([letter]) if letter.is_ascii() => *letter,
+            _ if self.removes_row(table, change) => b'd',
+            _ => b'c',
+        })
+    }
+
+    #[inline]
+    fn removes_row(&self, table: &Table, change: &impl Change) -> bool {
         let row = change.row();
         let is_set =
             |&(index, slot): &(usize, usize)| table.delete_markers()[index].is_set(row.get(slot));

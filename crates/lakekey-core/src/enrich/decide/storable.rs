@@ -42,6 +42,8 @@ pub(crate) struct StoredRecord<'a> {
     /// The datum in the reader schema.
     pub resolved: &'a [u8],
     pub is_delete: bool,
+    /// Set if the table is a log of changes.
+    pub operation: Option<u8>,
     pub is_before: bool,
     /// Whether the reader found a value that is too large for its logical type.
     pub has_overflow: bool,

@@ -116,6 +116,24 @@ impl KeyReader {
         })
     }
 
+    /// The dotted names of the Kafka key's fields. `None` if it is mere text, or null.
+    #[inline]
+    pub(super) fn field_names(
+        &mut self,
+        rules: &Rules,
+        source: KeySource<'_>,
+    ) -> Result<Option<Vec<String>>, EarlyVerdict> {
+        Ok(match framed_key(rules, source.message) {
+            Some(Framed { id, .. }) => Some(
+                prepare(&mut self.readers, rules, source, id)?
+                    .reader
+                    .schema
+                    .field_names(),
+            ),
+            None => source.message.key.and_then(member_names),
+        })
+    }
+
     /// Whether the Kafka key, which is the source's key, has the same fields as the record key.
     ///
     /// The answer for a key with named fields is kept with the schema of `values`.
@@ -133,16 +151,11 @@ impl KeyReader {
         if let Some(known) = values.has_source_key.get() {
             return Ok(known);
         }
-        let names = match framed_key(rules, source.message) {
-            Some(Framed { id, .. }) => match prepare(&mut self.readers, rules, source, id) {
-                Ok(prepared) => prepared.reader.schema.field_names(),
-                Err(EarlyVerdict::Pending) => return Err(EarlyVerdict::Pending),
-                Err(_) => return Ok(false),
-            },
-            None => match member_names(key) {
-                Some(names) => names,
-                None => return Ok(is_record_key(rules.table(), key, record_key)),
-            },
+        let names = match self.field_names(rules, source) {
+            Ok(Some(names)) => names,
+            Ok(None) => return Ok(is_record_key(rules.table(), key, record_key)),
+            Err(EarlyVerdict::Pending) => return Err(EarlyVerdict::Pending),
+            Err(_) => return Ok(false),
         };
         let own = kafka_key::key_fields(rules.table()).map(|slot| &rules.table().fields()[slot]);
         let own: BTreeSet<_> = own.map(|field| field.steps.join(".")).collect();

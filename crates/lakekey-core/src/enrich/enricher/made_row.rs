@@ -69,7 +69,9 @@ impl RowMaker<'_> {
         } = *self;
         let table = rules.table();
         let is_keyed = rules.settings().keyed.is_some();
-        if !prepared.can_write_deletes(rules) {
+        let is_log =
+            (rules.settings().keyed.as_ref()).is_some_and(|names| names.operation.is_some());
+        if is_log || !prepared.can_write_deletes(rules) {
             return Err(NO_MARKER.into());
         }
         let mut keys = Keys::default();
@@ -158,6 +160,7 @@ impl RowMaker<'_> {
             written: datum,
             resolved,
             is_delete,
+            operation: None,
             is_before: change.is_before(),
             has_overflow: change.has_overflow(),
         };
@@ -214,6 +217,7 @@ impl MadeRow {
                 let body = KeyedBody {
                     is_deleted: *is_deleted,
                     row,
+                    operation: None,
                     is_before: None,
                     input_schema: *input_schema,
                 };

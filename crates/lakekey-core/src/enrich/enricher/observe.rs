@@ -63,6 +63,24 @@ impl Enricher {
         embedded.or_else(|| self.rules.json()?.types.clone())
     }
 
+    /// The names of the fields of a message's Kafka key. `None` if it is mere text, or null.
+    pub fn key_fields(
+        &mut self,
+        message: &Message<'_>,
+        schemas: &dyn Schemas,
+    ) -> Poll<Option<Vec<String>>> {
+        let source = KeySource {
+            message: &self.rules.settings().normalized(message),
+            schemas,
+            topic_number: self.topic_number(message.origin.topic),
+            json_types: None,
+        };
+        match self.key_reader.field_names(&self.rules, source) {
+            Err(EarlyVerdict::Pending) => Poll::Pending,
+            names => Poll::Ready(names.ok().flatten()),
+        }
+    }
+
     /// The ordering values of a message that was just processed, if it holds a row.
     pub fn version(&mut self, message: &Message<'_>) -> Option<Version> {
         let located = self.locate(message)?;

@@ -188,6 +188,7 @@ impl Prepared {
         };
         Ok(Some(KeyedBody {
             input_schema,
+            operation: record.operation,
             ..body
         }))
     }

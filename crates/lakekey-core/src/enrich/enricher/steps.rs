@@ -163,6 +163,7 @@ impl<'a> Steps<'a, '_> {
             written: decoded.written,
             resolved: decoded.resolved,
             is_delete,
+            operation: decider.logged_operation(self.rules.table(), change),
             is_before: change.is_before(),
             has_overflow: change.has_overflow(),
         };

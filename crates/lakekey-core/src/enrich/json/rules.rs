@@ -53,10 +53,11 @@ impl JsonRules {
             converter,
             ..of_writer.clone()
         };
-        let added = settings
-            .keyed
-            .iter()
-            .flat_map(|own| [&own.key, &own.path, &own.offset, IS_DELETED]);
+        let added = settings.keyed.iter().flat_map(|own| {
+            [&own.key, &own.path, &own.offset, IS_DELETED]
+                .into_iter()
+                .chain(own.operation.as_deref())
+        });
         Ok(Self {
             demands: Demands {
                 is_envelope,

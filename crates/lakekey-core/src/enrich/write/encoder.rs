@@ -242,6 +242,9 @@ impl Encoder {
         wire::put_sized(value, keys.partition_path.as_bytes());
         wire::put_long(value, head.offset);
         value.extend(body.is_deleted.map(u8::from));
+        if let Some(letter) = body.operation {
+            wire::put_sized(value, &[letter]);
+        }
         value.extend_from_slice(body.row);
     }
 

@@ -24,6 +24,7 @@ pub(super) struct JsonRowWriter {
     /// The steps from a record to its row.
     row: Vec<String>,
     has_sql_types: bool,
+    operation_label: Option<String>,
 }
 
 /// The parts of one keyed row.
@@ -52,6 +53,8 @@ impl JsonRowWriter {
                 format!(",{path}:"),
                 format!(",{offset}:"),
             ],
+            operation_label: (settings.keyed.as_ref()?.operation.as_ref())
+                .map(|name| format!(",{}:", Json::String(name.into()))),
             has_sql_types: settings.types == ColumnTypes::Sql,
             row: Vec::from_iter((settings.unwrap == Unwrap::Debezium).then(|| "after".into())),
         })
@@ -79,6 +82,11 @@ impl JsonRowWriter {
             ] {
                 out.extend_from_slice(part.as_bytes());
             }
+        }
+        if let Some((letter, label)) = row.body.operation.zip(self.operation_label.as_ref()) {
+            out.extend_from_slice(label.as_bytes());
+            serde_json::to_writer(&mut *out, &char::from(letter))
+                .expect("writing to memory cannot fail");
         }
         let Some(is_before) = row.body.is_before else {
             return append_members(self.printed(row).to_string().as_bytes(), out);

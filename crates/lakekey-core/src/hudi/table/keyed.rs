@@ -24,6 +24,8 @@ pub struct KeyedFields {
     pub key: String,
     pub path: String,
     pub offset: String,
+    /// Set if each change is a row of its own, with its operation in this column.
+    pub operation: Option<String>,
 }
 
 impl Default for KeyedFields {
@@ -32,6 +34,7 @@ impl Default for KeyedFields {
             key: "lake_key".into(),
             path: "lake_path".into(),
             offset: "lake_offset".into(),
+            operation: None,
         }
     }
 }

@@ -57,6 +57,7 @@ impl RowCutter {
         let body = |row| {
             Some(KeyedBody {
                 is_deleted,
+                operation: None,
                 row,
                 is_before: Some(is_before),
                 input_schema: None,

@@ -70,7 +70,12 @@ impl KeyedForm {
     ) -> Result<Derived, String> {
         avro::flatten(text, (references, treatment), |schema| {
             let row = self.row(schema)?;
-            let KeyedFields { key, path, offset } = &self.fields;
+            let KeyedFields {
+                key,
+                path,
+                offset,
+                operation,
+            } = &self.fields;
             let mut leading = vec![
                 field(key, "string"),
                 field(path, "string"),
@@ -80,6 +85,7 @@ impl KeyedForm {
                 leading.push(field(IS_DELETED, "boolean"));
                 leading[3].set("default", Json::Boolean(false));
             }
+            leading.extend(operation.iter().map(|name| field(name, "string")));
             Ok(Outline {
                 name: RECORD_NAME,
                 leading,
@@ -109,7 +115,12 @@ impl KeyedForm {
         };
         // Column names are case-insensitive in Spark and Hive.
         let find = |name: &str| fields.iter().find(|f| f.name.eq_ignore_ascii_case(name));
-        for (setting, name) in self.fields.by_setting() {
+        let operation = self
+            .fields
+            .operation
+            .as_deref()
+            .map(|name| ("operation_field", name));
+        for (setting, name) in self.fields.by_setting().into_iter().chain(operation) {
             if let Some(clash) = find(name) {
                 return Err(format!(
                     "the row has a field {:?}, and a keyed row adds {name:?}; choose another name \

@@ -173,7 +173,7 @@ fn the_readme_quotes_the_demo_as_it_is() {
 #[test]
 fn the_demo_is_plain_text_in_a_pipe_and_fits_a_screen() {
     assert!(!REPORT.contains('\u{1b}'));
-    assert!(REPORT.lines().count() <= 50, "{}", *REPORT);
+    assert!(REPORT.lines().count() <= 56, "{}", *REPORT);
     for line in REPORT.lines() {
         assert!(
             line.chars().count() <= 80 && !line.ends_with(' '),

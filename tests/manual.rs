@@ -56,6 +56,8 @@ fn every_configuration_passes_the_offline_check() {
     let example: toml::Table = include_str!("../examples/orders.toml").parse().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("orders.toml");
+    let schema = include_str!("../src/demo/order.avsc");
+    fs::write(folder.path().join("orders.avsc"), schema).unwrap();
     for block in [vec![String::new()], blocks("toml")].concat() {
         let mut config = example.clone();
         if block.contains("[hudi.options]") || block.contains("properties =") {

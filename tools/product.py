@@ -61,9 +61,13 @@ def write_config(path: Path, config: Config) -> Path:
 
 
 def run(config: Path, *arguments: str, variables: Mapping[str, str] | None = None) -> str:
+    return command(*arguments, "-c", str(config), variables=variables)
+
+
+def command(*arguments: str, variables: Mapping[str, str] | None = None) -> str:
     """The standard output of a command that must succeed."""
     done = subprocess.run(
-        [str(binary()), *arguments, "-c", str(config)],
+        [str(binary()), *arguments],
         env={**os.environ, **(variables or {})},
         capture_output=True,
         text=True,

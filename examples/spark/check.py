@@ -6,7 +6,7 @@ from pathlib import Path
 
 from examples import hudi_files, pipeline
 from examples.pipeline import EVENTS, ROUTINGS, Output, Pipeline, expect, expect_rows
-from examples.spark import hudi_sink
+import hudi_sink
 from tools.spark.session import start_spark
 
 HERE = Path(__file__).parent

@@ -1,24 +1,27 @@
-"""A Spark Structured Streaming job that writes lakekey's output topic to a Hudi table.
+"""A Spark job that writes lakekey's output topics to Hudi tables.
 
-This file is the part to copy, with json_values.py if the values are JSON. They depend on pyspark and the jars of pom.xml only.
+Give it what `lakekey writer-config` wrote: one table's file, or a folder with one for each table.
+To copy the job, take this file, table_writer.py, avro_values.py, json_values.py and registries.py.
+They depend only on pyspark and the jars of pom.xml, and for Glue on boto3.
 """
 
 import argparse
-import json
-from collections.abc import Mapping, Sequence
-from functools import cache, reduce
-from urllib.request import urlopen
+import logging
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as sql
-from pyspark.sql.avro.functions import from_avro
+from pyspark.sql import SparkSession
+
+from table_writer import NAME, PATH, TableWriter
 
 SPARK_SETTINGS = {
     "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
     "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
 }
 
-JSON_SCHEMA = "lakekey.json.schema"
 # Options for a new table that takes the key and the path from the headers of original values. Hive
 # style and URL encoding stay off, since lakekey has already applied them.
 FROM_HEADERS = {
@@ -27,146 +30,94 @@ FROM_HEADERS = {
     "hoodie.datasource.write.partitionpath.field": "lake_path",
 }
 
-
-def read(spark: SparkSession, brokers: str, topic: str, batch_size: int | None = None) -> DataFrame:
-    """The topic as a stream, one Spark task for each Kafka partition."""
-    return spark.readStream.load(
-        format="kafka",
-        subscribe=topic,
-        startingOffsets="earliest",
-        includeHeaders=True,
-        maxOffsetsPerTrigger=batch_size,
-        **{"kafka.bootstrap.servers": brokers, "kafka.isolation.level": "read_committed"},
-    )
+log = logging.getLogger("hudi_sink")
 
 
-def write(
-    records: DataFrame, registry: str, table: str, options: Mapping[str, str], every: int | None
-) -> None:
-    """Makes a Hudi commit of each batch, every so many seconds or else until the topic's end.
-
-    A batch can be written twice after a crash, which an upsert absorbs and an insert does not.
-    """
-
-    def commit(batch: DataFrame, _number: int) -> None:
-        if (
-            rows := decode_json(batch, options)
-            if JSON_SCHEMA in options
-            else decode(batch, registry)
-        ):
-            rows = respell(rows, table)
-            rows.write.format("hudi").options(**options).mode("append").save(table)
-
-    trigger = {"processingTime": f"{every} seconds"} if every else {"availableNow": True}
-    query = (
-        records.writeStream.foreachBatch(commit)
-        .option("checkpointLocation", f"{table}.checkpoint")
-        .trigger(**trigger)
-        .start()
-    )
-    query.awaitTermination()
-
-
-def decode(batch: DataFrame, registry: str) -> DataFrame | None:
-    """Decodes the events' fields into columns. Returns None for an empty batch."""
-    # Confluent's framing: a zero byte, a four-byte schema id, then the Avro datum.
-    schema_id = sql.conv(sql.hex(sql.substring("value", 2, 4)), 16, 10).cast("int")
-    datum = sql.expr("substring(value, 6)")
-    parts = []
-    for (used,) in batch.select(schema_id).distinct().collect():
-        event = from_avro(datum, writer_schema(registry, used)).alias("event")
-        parts.append(flatten(batch.where(schema_id == used).select(event, "headers")))
-    if not parts:
-        return None
-    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
-
-
-def decode_json(batch: DataFrame, options: Mapping[str, str]) -> DataFrame | None:
-    """Decodes JSON as the options from `lakekey writer-config` say."""
-    # Imported here, so that a job for Avro needs only this file.
-    from examples.spark import json_values
-
-    event = json_values.decode(batch.sparkSession, sql.col("value").cast("string"), options)
-    return None if batch.isEmpty() else flatten(batch.select(event.alias("event"), "headers"))
-
-
-def flatten(rows: DataFrame) -> DataFrame:
-    # Use a keyed row's column names, because Hudi would drop columns named like the headers.
-    headers = {"lake_key": "_hoodie_record_key", "lake_path": "_hoodie_partition_path"}
-    is_keyed = "lake_key" in rows.select("event.*").columns
-    added = [header(name).alias(column) for column, name in headers.items() if not is_keyed]
-    return rows.select("event.*", *added)
-
-
-def respell(rows: DataFrame, table: str) -> DataFrame:
-    """Spells the columns as the table does. Hudi fails on a name whose case has changed."""
-    spark = rows.sparkSession
-    metadata = spark._jvm.org.apache.hadoop.fs.Path(table, ".hoodie")
-    if not metadata.getFileSystem(spark._jsc.hadoopConfiguration()).exists(metadata):
-        return rows
-    stored = spark.read.format("hudi").load(table).columns
-    spelling = {name.lower(): name for name in stored}
-    return rows.toDF(*(spelling.get(name.lower(), name) for name in rows.columns))
-
-
-def header(name: str) -> Column:
-    """A header as text. Left binary, it would reach the table in hexadecimal."""
-    return sql.filter("headers", lambda entry: entry.key == name)[0].value.cast("string")
-
-
-@cache
-def writer_schema(registry: str, schema_id: int) -> str:
-    with urlopen(f"{registry}/schemas/ids/{schema_id}", timeout=30) as reply:
-        return str(json.load(reply)["schema"])
-
-
-def load_properties(spark: SparkSession, path: str) -> dict[str, str]:
-    java = spark._jvm.java
-    properties = java.util.Properties()
-    properties.load(java.io.FileReader(path))
-    return dict(properties)
-
-
-def configure(spark: SparkSession, options: Mapping[str, str]) -> None:
-    """Applies the Spark session settings among `options` to the session."""
-    for name, value in options.items():
-        if name.startswith("spark.hadoop."):
-            hadoop = spark.sparkContext._jsc.hadoopConfiguration()
-            hadoop.set(name.removeprefix("spark.hadoop."), value)
-        elif name.startswith("spark."):
-            spark.conf.set(name, value)
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--brokers", required=True)
-    parser.add_argument("--topic", required=True, help="lakekey's output topic")
-    parser.add_argument("--registry", metavar="URL", help="for Avro")
-    parser.add_argument("--table", required=True, metavar="PATH")
-    parser.add_argument("--batch-size", type=int, metavar="N", help="records in one commit")
-    parser.add_argument("--every", type=int, metavar="SECONDS", help="keep running, at this pace")
-    parser.add_argument("--config", metavar="FILE", help="what `lakekey writer-config` printed")
-    parser.add_argument("--from-headers", action="store_true", help="take keys from the headers")
-    parser.add_argument("options", nargs="*", metavar="NAME=VALUE", help="Hudi's write options")
+    add = parser.add_argument
+    add("--config", type=Path, metavar="PATH", help="a file or a folder from `writer-config`")
+    add("--lake", metavar="PATH", help="the folder for tables whose files name no path")
+    add("--database", metavar="NAME", help="register the tables here (for a folder: default)")
+    add("--every", type=int, metavar="SECONDS", help="keep running, at this pace")
+    add("--batch-size", type=int, metavar="N", help="records in one commit")
+    add("--parallel", type=int, default=2, metavar="N", help="tables to write at once")
+    add("--kafka-config", type=Path, metavar="FILE", help="a client.properties with the login")
+    add("--brokers")
+    add("--registry", metavar="URL", help="for Avro; registries.py says how to log in")
+    add("--topic", help="lakekey's output topic, for one table")
+    add("--table", metavar="PATH", help="the base path, for one table")
+    add("--from-headers", action="store_true", help="take keys from the headers")
+    add("options", nargs="*", metavar="NAME=VALUE", help="Hudi's write options")
     args = parser.parse_args(arguments)
     if not all("=" in option for option in args.options):
         parser.error("write each option as NAME=VALUE")
-    options = dict(option.split("=", 1) for option in args.options)
-    if args.from_headers:
-        options |= FROM_HEADERS
+    if args.config and not args.config.exists():
+        parser.error(f"{args.config} does not exist")
+    args.is_folder = bool(args.config and args.config.is_dir())
+    if args.is_folder and (args.topic or args.table):
+        parser.error("--topic and --table are for one table, and --config names a folder")
+    return args
 
+
+def load_properties(spark: SparkSession, path: Path | None) -> dict[str, str]:
+    java = spark._jvm.java
+    properties = java.util.Properties()
+    properties.load(java.io.StringReader(path.read_text("utf-8-sig") if path else ""))
+    return dict(properties)
+
+
+def options_of(spark: SparkSession, args: argparse.Namespace, file: Path | None) -> dict[str, str]:
+    given = dict(option.split("=", 1) for option in args.options)
+    options = given | (FROM_HEADERS if args.from_headers else {}) | load_properties(spark, file)
+    login = load_properties(spark, args.kafka_config)
+    options |= {f"kafka.{name}": value for name, value in login.items()}
+    flags = {
+        # The name in lakekey's file may be a placeholder.
+        NAME: given.get(NAME),
+        PATH: args.table,
+        "subscribe": args.topic,
+        "kafka.bootstrap.servers": args.brokers,
+        "lakekey.registry.url": args.registry,
+        "maxOffsetsPerTrigger": args.batch_size,
+    }
+    options |= {name: str(value) for name, value in flags.items() if value}
+    if args.lake:
+        options.setdefault(PATH, f"{args.lake.rstrip('/')}/{options[NAME]}")
+    return options
+
+
+def write_round(spark: SparkSession, args: argparse.Namespace) -> list[str]:
+    """Brings each table up to date, and returns the names of the files whose tables failed."""
+
+    def write(file: Path | None) -> None:
+        # Each table's settings get a session of their own.
+        writer = TableWriter(spark.newSession(), options_of(spark, args, file))
+        writer.catch_up()
+        if args.database or args.is_folder:
+            writer.register(args.database or "default")
+
+    if not args.is_folder:
+        write(args.config)
+        return []
+    with ThreadPoolExecutor(args.parallel) as pool:
+        writes = {f.name: pool.submit(write, f) for f in sorted(args.config.glob("*.properties"))}
+    errors = {name: done.exception() for name, done in writes.items() if done.exception()}
+    for name, error in errors.items():
+        log.error("the table of %s was not written: %s", name, error)
+    return list(errors)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = parse(arguments)
     spark = SparkSession.builder.config(map=dict(SPARK_SETTINGS)).getOrCreate()
-    if args.config:
-        # The table's name on the command line wins, since the one in lakekey's file may be a
-        # placeholder.
-        name = {key: value for key, value in options.items() if key == "hoodie.table.name"}
-        options |= load_properties(spark, args.config) | name
-    if not args.registry and JSON_SCHEMA not in options:
-        parser.error("give --registry for Avro, or --config for JSON")
-    configure(spark, options)
-    records = read(spark, args.brokers, args.topic, args.batch_size)
-    write(records, args.registry, args.table, options, args.every)
+    while True:
+        began = time.monotonic()
+        failed = write_round(spark, args)
+        if not args.every:
+            return 1 if failed else 0
+        time.sleep(max(0, began + args.every - time.monotonic()))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -13,8 +13,8 @@ from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql import types as kinds
 
-# An Avro schema in the JVM.
-Avro = Any
+# An object in the JVM.
+Java = Any
 
 _AS_TEXT = (kinds.IntegerType, kinds.LongType, kinds.FloatType, kinds.DoubleType, kinds.DateType)
 _TIMESTAMPS = (kinds.TimestampType, kinds.TimestampNTZType)
@@ -58,7 +58,7 @@ class _Reading:
         is_text = isinstance(kind, kinds.BinaryType) and self.spelling == "hudi"
         return kinds.StringType() if is_text or isinstance(kind, _AS_TEXT + _TIMESTAMPS) else kind
 
-    def convert(self, value: Column, packed: Column, kind: Any, avro: Avro) -> Column:
+    def convert(self, value: Column, packed: Column, kind: Any, avro: Java) -> Column:
         """`packed` is the same value, with its decimals read as base64."""
         if avro.isUnion():
             avro = next(branch for branch in avro.getTypes() if branch.getName() != "null")

@@ -1,11 +1,12 @@
 """Runs hudi_sink.py in a local session that has the jars."""
 
+import sys
 import tempfile
 from pathlib import Path
 
-from examples.spark import hudi_sink
+import hudi_sink
 from tools.spark.session import start_spark
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, start_spark(Path(scratch)):
-        hudi_sink.main()
+        sys.exit(hudi_sink.main())

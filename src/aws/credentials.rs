@@ -10,7 +10,7 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_smithy_http_client::proxy::ProxyConfig;
-use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
+use aws_smithy_http_client::tls::{Provider, TlsContext, TrustStore, rustls_provider::CryptoMode};
 use aws_smithy_http_client::{Builder, Connector};
 use lakekey_core::text::printable;
 use parking_lot::Mutex;
@@ -78,12 +78,19 @@ impl Account {
 
     /// Builds a new provider chain each time, because a chain reads its files only once.
     async fn load(&self) -> Result<Credentials, String> {
-        let client = Builder::new().build_with_connector_fn(|settings, components| {
+        let mut trusted = TrustStore::default();
+        if let Some(bundle) = ca_bundle()? {
+            trusted.add_pem_certificate(bundle);
+        }
+        let tls = TlsContext::builder().with_trust_store(trusted).build();
+        let tls = tls.map_err(|error| error.to_string())?;
+        let client = Builder::new().build_with_connector_fn(move |settings, components| {
             let mut connector = Connector::builder().proxy_config(ProxyConfig::from_env());
             connector.set_connector_settings(settings.cloned());
             connector.set_sleep_impl(components.and_then(|parts| parts.sleep_impl()));
             connector
                 .tls_provider(Provider::Rustls(CryptoMode::Ring))
+                .tls_context(tls.clone())
                 .build()
         });
         let config = aws_config::defaults(BehaviorVersion::latest())
@@ -93,6 +100,14 @@ impl Account {
         let chain = chain.ok_or("there is no source of them")?;
         chain.provide_credentials().await.map_err(explain)
     }
+}
+
+/// The further authorities that `AWS_CA_BUNDLE` names, in PEM.
+pub(crate) fn ca_bundle() -> Result<Option<Vec<u8>>, String> {
+    let file = std::env::var_os("AWS_CA_BUNDLE").filter(|file| !file.is_empty());
+    let read =
+        |file| std::fs::read(file).map_err(|error| format!("cannot read AWS_CA_BUNDLE: {error}"));
+    file.map(read).transpose()
 }
 
 /// `None` if the credentials have expired.

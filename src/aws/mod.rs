@@ -4,6 +4,6 @@ mod credentials;
 mod region;
 mod signing;
 
-pub(crate) use credentials::Account;
+pub(crate) use credentials::{Account, ca_bundle};
 pub(crate) use region::{configured_region, region_of};
 pub(crate) use signing::{presign, sign};

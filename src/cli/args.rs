@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use lakekey_core::hudi::Extensions;
 
-use crate::config::{ConfigFile, TableSource};
+use crate::config::ConfigFile;
 use crate::error::Error;
 
 /// The `-c FILE` that most commands take.
@@ -18,14 +18,6 @@ pub(crate) struct ConfigArg {
 impl ConfigArg {
     pub(crate) fn load(&self, extensions: &Extensions) -> Result<ConfigFile, Error> {
         ConfigFile::load(&self.config, extensions)
-    }
-
-    /// Loads the file without reading the table, so that the command works while its store is down.
-    pub(crate) fn outline(
-        &self,
-        extensions: &Extensions,
-    ) -> Result<ConfigFile<TableSource>, Error> {
-        ConfigFile::outline(&self.config, extensions)
     }
 }
 

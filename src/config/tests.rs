@@ -324,6 +324,9 @@ fn the_manual_describes_every_key_under_its_table() {
     };
     let top = keys_of(&[]).iter().copied();
     let (values, tables): (Vec<_>, Vec<_>) = top.partition(|key| keys_of(&[key]).is_empty());
+    // Its own keys are the user's fields.
+    let values = Vec::from_iter(values.into_iter().filter(|key| *key != "mend"));
+    assert_eq!(described("## `[mend.FIELD]`"), keys_of(&["mend", "a"]));
     assert_eq!(described("## Top level"), values);
     for table in tables {
         assert_eq!(described(&format!("## `[{table}]`")), keys_of(&[table]));

@@ -37,5 +37,12 @@ pub(super) fn connect(bucket: &str) -> Result<Arc<dyn ObjectStore>, String> {
             );
         }
     };
-    store.map_err(|error| error.to_string())
+    store.map_err(|error| match error.to_string() {
+        why if why.contains("external_account") => {
+            "Google's `external_account` credentials are not \
+            supported; give a service account's key, or run under the machine's own account"
+                .into()
+        }
+        why => why,
+    })
 }

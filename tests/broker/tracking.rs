@@ -144,7 +144,7 @@ fn check_says_what_it_chose_and_creates_nothing() {
     assert_eq!(stage.partitions(STATE), 0);
     assert!(!stage.file("state").exists());
     stage
-        .run("audit --topic --strict", CHANGES)
+        .run("audit --strict", CHANGES)
         .expect(0, &["Tracking completes"]);
 }
 
@@ -182,9 +182,19 @@ fn a_key_in_two_partitions_stops_the_run() {
 
 #[test]
 #[ignore = "needs a Kafka broker"]
-fn a_lost_state_topic_stops_the_run_until_it_is_resumed() {
+fn a_lost_state_topic_is_made_again_from_the_input() {
     let stage = stage_with_rows(CHANGES);
     stage.delete(STATE);
+    assert_followed(&stage, CHANGES);
+}
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_lost_state_that_nothing_can_replace_stops_the_run_until_it_is_resumed() {
+    let stage = stage_with_rows(CHANGES);
+    stage.delete(STATE);
+    stage.produce("in", &[update(1, "DE")]);
+    stage.cut_partition("in", 1, 1);
     stage.produce("in", &[update(1, "FR"), delete(2)]);
     stage
         .run("run --until-end", CHANGES)
@@ -245,7 +255,7 @@ fn a_replay_asks_the_state_and_needs_no_input() {
     let widened = format!("{CHANGES}timestamps.earliest = '1980-01-01'");
     stage
         .run("dlq replay", &widened)
-        .expect(0, &["1 delivered", "1 superseded"]);
+        .expect(0, &["1 delivered", "superseded: 1"]);
     assert_eq!(stage.table(), ["1 IN", "2 DE", "3 FR"]);
     stage.produce("in", &[delete(1)]);
     stage.enrich(CHANGES);

@@ -270,14 +270,16 @@ fn files_have_no_input_partitions_to_be_uneven() {
 fn settings_that_are_legal_but_harmful_get_a_note() {
     let global = "'hoodie.index.type' = 'GLOBAL_BLOOM'\n";
     let changes = "[input]\nunwrap = 'debezium'\n[output]\nrouting = 'record-key'";
+    let untracked = format!("{changes}\n[tracking]\nenabled = false");
     for (more, note, is_due) in [
         (
             format!("{global}[output]\ntopic = 'o.{{partition_path}}'"),
             "another topic",
             true,
         ),
-        (changes.into(), "will miss its row", true),
-        (format!("{global}{changes}"), "will miss its row", false),
+        (untracked.clone(), "will miss its row", true),
+        (changes.into(), "will miss its row", false),
+        (format!("{global}{untracked}"), "will miss its row", false),
         (
             "'hoodie.datasource.write.partitionpath.urlencode' = 'true '".into(),
             "blank at its end",

@@ -201,7 +201,10 @@ fn each_writer_has_its_own_spelling() {
     let options = printed("--for iceberg", &[BY_COUNTRY, &template]);
     assert_holds(
         &options,
-        &[("topics.regex", "(?!orders[.]dlq$)orders[.].+")],
+        &[(
+            "topics.regex",
+            "(?!orders[.]dlq$)(?!orders[.]_[.]state$)orders[.].+",
+        )],
     );
 }
 

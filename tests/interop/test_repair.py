@@ -184,7 +184,7 @@ def test_a_plain_streams_key_may_live_in_two_paths(pipeline: Pipeline, tmp_path:
     assert "--unique-keys" in pipeline.command("repair", "--out", str(tmp_path / "none"))
     assert len((tmp_path / "none").read_text().splitlines()) == 1
 
-    printed = pipeline.command("repair", "--unique-keys", "--out", str(tmp_path / "plan"))
-    assert "no delete event" in printed
+    assert "no delete event" in pipeline.command("repair", "--unique-keys")
+    pipeline.command("repair", "--unique-keys", "--out", str(tmp_path / "plan"))
     _, step = map(json.loads, (tmp_path / "plan").read_text().splitlines())
     assert (step["action"], step["row"]) == ("delete", row(9, "IN", 1))

@@ -12,7 +12,10 @@ const FLATTENED: &str = r#"{"type": "record", "name": "Order", "fields": [
     {"name": "at", "type": "long"}, {"name": "__deleted", "type": "string"}]}"#;
 const GLOBAL: &str = "hudi.options.'hoodie.index.type' = 'GLOBAL_SIMPLE'\n";
 
-const MARKER: &str = "hudi.options.'hoodie.payload.delete.field' = '__deleted'\n\
+/// The mock cannot create the state topic. tests/broker has the cases with tracking.
+const UNTRACKED: &str = "tracking.enabled = false\n";
+const MARKER: &str = "tracking.enabled = false\n\
+                      hudi.options.'hoodie.payload.delete.field' = '__deleted'\n\
                       hudi.options.'hoodie.payload.delete.marker' = 'true'\n";
 
 fn key(id: &str) -> Vec<u8> {
@@ -107,6 +110,7 @@ fn it_is_a_dead_letter_where_it_cannot_remove_its_row() {
         (GLOBAL.into(), vec![Event::tombstone()], "tombstone"),
     ] {
         let stage = stage_with(&events);
+        let settings = format!("{UNTRACKED}{settings}");
         stage.enrich(&settings).expect(0, &["1 dead-lettered"]);
         assert_eq!(stage.read("dlq")[0].reason(), reason, "{settings}");
     }
@@ -118,7 +122,8 @@ fn check_fails_where_the_writer_would_store_a_flattened_delete_as_a_row() {
     stage
         .run("check", "")
         .expect(1, &["hoodie.payload.delete.field=__deleted"]);
-    for cure in [MARKER, KEYED, "output.unstorable = 'forward'"] {
+    let others = [KEYED, "output.unstorable = 'forward'"].map(|cure| format!("{UNTRACKED}{cure}"));
+    for cure in [MARKER, &others[0], &others[1]] {
         stage.run("check", cure).expect(0, &[]);
     }
 }
@@ -126,7 +131,7 @@ fn check_fails_where_the_writer_would_store_a_flattened_delete_as_a_row() {
 #[test]
 fn a_flattened_delete_that_the_writer_would_store_as_a_row_is_a_dead_letter() {
     let stage = stage_with(&[row("a", false), row("a", true)]);
-    stage.enrich("").expect(0, &["1 dead-lettered"]);
+    stage.enrich(UNTRACKED).expect(0, &["1 dead-lettered"]);
     assert_eq!(stage.read("out").len(), 1);
     assert_eq!(stage.read("dlq")[0].reason(), "bad_schema");
 }

@@ -18,7 +18,7 @@ def run_module(release: str, module: str, *arguments: str) -> int:
     variables = {
         "HUDI_VERSION": release,
         "SPARK_JARS": class_path(pom, f"hudi.version={release}", f"spark.version={SPARK}"),
-        "PYTHONPATH": os.pathsep.join([str(_pyspark()), str(ROOT)]),
+        "PYTHONPATH": os.pathsep.join(map(str, [_pyspark(), ROOT, pom.parent])),
         "SPARK_HOME": str(_pyspark() / "pyspark"),
         "SPARK_LOCAL_IP": "127.0.0.1",
     }

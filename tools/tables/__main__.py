@@ -12,7 +12,7 @@ from tools.tables import plan
 def main() -> int:
     args = plan.parser().parse_args()
     product.binary()
-    releases = args.release[-1:] if args.source == ["postgres"] else args.release
+    releases = args.release[-1:] if set(args.source) <= plan.WITH_POSTGRES else args.release
     with any_broker():
         failed = [r for r in releases if run_module(r, "tools.tables.release", *sys.argv[1:]) != 0]
     print(f"\nFAILED under Hudi {', '.join(failed)}." if failed else "\nAll tables passed.")

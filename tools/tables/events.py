@@ -19,12 +19,13 @@ class Event:
     row: Record
     # The schema of the flat row.
     schema: Record
-    # The events of one batch go into one commit, with lakekey or without.
+    # The events of one batch go into one commit.
     batch: int
     # The offset in the topic that the event was read from.
     offset: int
     # Only a dead letter has a reason.
     reason: str | None
+    partition: int = 0
 
     @property
     def id(self) -> str:
@@ -46,9 +47,9 @@ def decode(message: Message, registry: str) -> Event | None:
     record: Any = fastavro.schemaless_reader(io.BytesIO(value[5:]), schema, None)
     reason = headers.get("lakekey.error.reason")
     reason = reason.decode() if isinstance(reason, bytes) else None
-    offset = message.offset() or 0
+    offset, partition = message.offset() or 0, message.partition() or 0
     if "before" not in record:
-        return Event(record, schema, record.get("__batch", 0), offset, reason)
+        return Event(record, schema, record.get("__batch", 0), offset, reason, partition)
     is_delete = record["op"] == "d"
     added = {"_event_lsn": record["source"]["lsn"], "_hoodie_is_deleted": is_delete}
     columns = [
@@ -58,7 +59,7 @@ def decode(message: Message, registry: str) -> Event | None:
     ]
     flat = {"type": "record", "name": "Row", "fields": columns}
     row = record["before" if is_delete else "after"] | added
-    return Event(row, flat, record["source"]["txId"], offset, reason)
+    return Event(row, flat, record["source"]["txId"], offset, reason, partition)
 
 
 @cache

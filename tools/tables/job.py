@@ -5,7 +5,7 @@ from typing import Any
 
 from pyspark.sql import Row
 
-from examples.spark import hudi_sink
+import hudi_sink
 from tools import product
 from tools.kafka.maven import ToolError
 from tools.spark.session import read_properties

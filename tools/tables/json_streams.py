@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from pyspark.sql import functions as sql
 
-from examples.spark import json_values
+import json_values
 from tools import product
 from tools.kafka.topics import unique
 from tools.spark.session import read_properties
@@ -37,7 +37,9 @@ _SCHEMA: Record = {
     "name": "Order",
     "fields": [{"name": name, "type": kind} for name, kind in _TYPES.items()],
 }
-_OPTIONS = {name: str(value) for name, value in product.hudi_options("id").items()}
+# Spark cannot read a table whose time in the path has slashes.
+_PATH = product.hudi_options("id", output_dateformat="yyyyMMdd")
+_OPTIONS = {name: str(value) for name, value in _PATH.items()}
 _OPTIONS[f"{WRITE}.precombine.field"] = "updated_at"
 _COLUMNS = ["_hoodie_record_key", "_hoodie_partition_path", *_TYPES]
 

@@ -13,13 +13,16 @@ SOURCES = [
     "refusals",
     "ordering",
     "audit",
+    "repair",
     "adoption",
     "cutover",
     "demo",
     "json",
     "json-debezium",
     "postgres",
+    "database",
 ]
+WITH_POSTGRES = {"json-debezium", "postgres", "database"}
 VALUES = ["original", "keyed-row"]
 WRITE = "hoodie.datasource.write"
 _MODEL = "org.apache.hudi.common.model"
@@ -89,9 +92,10 @@ def parser() -> argparse.ArgumentParser:
         default=SOURCES,
         help="seeded streams; keyed rows under each kind of path; the ends of every type, and "
         "altered columns; awkward types; each type as the ordering field; audits of tables with a "
-        "history; a cut-over to lakekey and back by Streamer's checkpoint, or by a Spark stream; "
+        "history; repairs; a cut-over to lakekey and back by Streamer's checkpoint, or by a Spark stream; "
         "the demo's events; JSON and mended streams; Debezium's JSON; "
-        "or Postgres with Debezium and Apicurio, under the last release",
+        "Postgres with Debezium and Apicurio; or a database of 40 tables. The last three run under "
+        "the last release",
     )
     return parser
 

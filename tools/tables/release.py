@@ -19,6 +19,7 @@ from tools.tables import (
     adoption,
     columns,
     cutover,
+    database,
     debezium,
     demo,
     extremes,
@@ -27,8 +28,11 @@ from tools.tables import (
     paths,
     plan,
     refusals,
+    repair,
+    snapshot,
     stored,
     stream,
+    turmoil,
 )
 from tools.tables.producer import Feed
 from tools.tables.table import WriterError
@@ -94,25 +98,22 @@ def random_trial(
     path = product.hudi_options("id", output_dateformat="yyyyMMdd")
     options = combination.options() | {name: str(value) for name, value in path.items()}
     trial = Trial(stage, feed.topic, registry, combination, options)
-    # The keyed rows of an envelope are ordered by their offsets, as a database's log allows.
-    source = stream.Source(
-        title, keeps_order=(form, combination.value) == ("envelope", "keyed-row")
-    )
+    # Envelopes come from a database's log, which keeps the order of a row's changes.
+    source = stream.Source(title, keeps_order=form == "envelope")
     with report.of(f"{title}, {combination.value}", trial.violations, trial.notes):
         changes = source.ordinary()
         last = [change for change in changes if change.batch == changes[-1].batch]
         produce(changes[: -len(last)], is_altered=False)
         trial.advance()
-        # Restart lakekey after the table is altered, and then send it the old schema again.
-        produce(last[:-10])
+        # The table is altered, and at the end the old schema is sent again.
+        third = len(last) // turmoil.STEPS
+        parts = [last[:third], last[third : 2 * third], last[2 * third : -10]]
+        trial.shake(lambda step: produce(parts[step]))
         produce(last[-10:], is_altered=False)
-        missing = () if combination.is_global else source.bare_deletes
-        trial.enrich(source.truth, missing_deletes=missing)
+        trial.enrich(source.truth)
         trial.replay(source.truth)
-        harmful, harmless = source.harmful(has_version=form != "envelope")
-        produce(harmful + harmless)
-        ids = [{change.row["id"] for change in changes} for changes in (harmful, harmless)]
-        trial.survive(source.truth, *ids)
+        produce(source.harmful(has_version=form != "envelope"))
+        trial.survive(source.truth)
 
 
 def path_trials(stage: Stage, report: Report, registry: str) -> None:
@@ -153,9 +154,7 @@ def postgres_trials(stage: Stage, report: Report, values: list[str]) -> None:
                 trial = Trial(stage, feed.topic, registry, combination, options)
                 title = f"{stage.release} {index} Postgres by {column}, identity {feed.identity}"
                 with report.of(f"{title}, {value}", trial.violations, trial.notes):
-                    is_missed = feed.identity == "DEFAULT" and not combination.is_global
-                    deleted = [row for row, status in feed.truth.items() if status is None]
-                    trial.enrich(feed.truth, missing_deletes=deleted if is_missed else ())
+                    trial.enrich(feed.truth)
                     trial.replay(feed.truth)
 
 
@@ -191,6 +190,9 @@ def main() -> int:
                 if "audit" in args.source:
                     for title, trial in stored.TRIALS.items():
                         report.run(f"{release} audit of {title}", partial(trial, stage))
+                if "repair" in args.source:
+                    for title, mend in repair.trials(args.type, args.index).items():
+                        report.run(f"{release} repair of {title}", partial(mend, stage, registry))
                 if "adoption" in args.source:
                     title = f"{release} from the raw topic to lakekey's output, and back"
                     report.run(title, partial(adoption.violations, stage, registry))
@@ -201,6 +203,12 @@ def main() -> int:
                         random_trial(stage, report, registry, combination, args.seed)
             if "postgres" in args.source and release == args.release[-1]:
                 postgres_trials(stage, report, args.value)
+            if "database" in args.source and release == args.release[-1]:
+                title = f"{release} a database's tables, by init, run and the Spark job"
+                report.run(title, partial(database.violations, stage))
+            if stage.tables:
+                title = f"{release} the audit sees Spark's rows in {len(stage.tables)} tables"
+                report.run(title, partial(snapshot.violations, stage.tables))
         finally:
             spark.stop()
     return 1 if report.has_failed else 0

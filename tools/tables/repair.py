@@ -13,7 +13,7 @@ from typing import Any
 from confluent_kafka import OFFSET_END, Producer, TopicPartition
 from pyspark.sql import Row
 
-from examples.spark.repair import Repair
+from repair import Repair
 from tools import product
 from tools.spark.session import read_properties
 from tools.tables import plan

@@ -1,6 +1,6 @@
-"""The rule of the table check: a table must be no worse with lakekey in front of it."""
+"""The rule of the table check: a table equals its source, but for rows with a bad value."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 # Maps a row's id to its status at the source. Each change sets a new status; None means deleted.
 Truth = Mapping[str, str | None]
@@ -22,14 +22,12 @@ def right_rows(truth: Truth, rows: Rows) -> set[str]:
     }
 
 
-def violations(
-    truth: Truth, right_without: Collection[str], rows: Rows, held_back: Mapping[str, str]
-) -> list[str]:
+def violations(truth: Truth, rows: Rows, held_back: Mapping[str, str]) -> list[str]:
     """`held_back` has the reason for each row whose newest event is a dead letter."""
     found = [f"row {row} was never at the source" for row in rows if row not in truth]
-    for row in sorted(set(right_without) - right_rows(truth, rows)):
+    for row in sorted(truth.keys() - right_rows(truth, rows)):
         if truth[row] is None:
             found.append(f"row {row} was deleted, and lakekey keeps it alive as {rows[row]}")
-        elif held_back.get(row) not in ASKED_FOR:
+        elif held_back.get(row) not in ASKED_FOR or len(rows.get(row, [])) > 1:
             found.append(f"row {row} is {rows.get(row, [])} through lakekey, and not {truth[row]}")
     return found

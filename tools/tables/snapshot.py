@@ -4,10 +4,21 @@ import json
 import os
 import subprocess
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tools import product
+from tools.tables.table import Table, WriterError
+
+
+def violations(tables: Iterable[Table]) -> Iterator[str]:
+    """Passes over the tables that a trial has made unreadable for Spark."""
+    for table in tables:
+        try:
+            rows = table.select("_hoodie_record_key", "_hoodie_partition_path")
+        except WriterError:
+            continue
+        yield from (f"{table.folder.name}: {why}" for why in differences(table.folder, rows))
 
 
 def differences(table: Path, rows: Sequence[Hashable], *, has_keys: bool = True) -> list[str]:

@@ -46,8 +46,6 @@ class Source:
         self._live: dict[str, Record] = {}
         self._version = 0
         self.truth: dict[str, str | None] = {}
-        # The rows of the deletes that hold only their key.
-        self.bare_deletes: set[str] = set()
 
     def ordinary(self) -> list[Change]:
         """Inserts, updates, moves, deletes, late and repeated events, and bad times."""
@@ -64,7 +62,7 @@ class Source:
                 changes.insert(max(len(changes) - ahead, batch * _CHANGES_IN_A_BATCH), change)
         return changes
 
-    def harmful(self, *, has_version: bool) -> tuple[list[Change], list[Change]]:
+    def harmful(self, *, has_version: bool) -> list[Change]:
         """Changes that stop the writer or damage the table, and harmless ones around them."""
         batch = _BATCHES
         usual: Record = {"country": "DE", "created_at": _MARCH_1}
@@ -83,7 +81,7 @@ class Source:
             harmful.append(replace(self._delete("unordered-gone", batch), version=None))
         # Some damage shows only at the next commit.
         harmless += [self._upsert(f"n{number}", batch + 1, usual) for number in range(3)]
-        return harmful, harmless
+        return harmful + harmless
 
     def _change(self, row: str, batch: int) -> Change:
         choose, draw = self._random.choice, self._random.random()
@@ -108,7 +106,6 @@ class Source:
         self.truth[row] = None
         logged = self._live.pop(row)
         if self._random.random() < 0.5:
-            self.bare_deletes.add(row)
             country, time = self._random.choice([("US", 0), (None, None), ("", 0)])
             logged = {"id": row, "country": country, "created_at": time, "status": "", "tags": []}
         return Change(logged, self._version, batch, is_delete=True)

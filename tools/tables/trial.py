@@ -1,7 +1,9 @@
 """One input topic, written to two tables: directly, and through lakekey."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+import shutil
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pyspark.sql import SparkSession
@@ -10,11 +12,12 @@ from tools import product
 from tools.kafka.maven import ToolError
 from tools.kafka.topics import Topics, unique
 from tools.spark.session import read_properties
-from tools.tables import plan, rule
+from tools.tables import plan, rule, turmoil
 from tools.tables.events import Event, decode, latest_schema
 from tools.tables.table import Table, WriterError
 
 OUTPUT_PARTITIONS = 3
+_COMMITS = 2
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Stage:
     release: str
     topics: Topics
     folder: Path
+    tables: list[Table] = field(default_factory=list)
 
     def configure(self, topic: str, registry: str, options: Mapping[str, str]) -> product.Config:
         """A new pipeline from `topic`, whose other topics are created."""
@@ -34,6 +38,7 @@ class Stage:
             "hudi": {"version": self.release, "jvm_timezone": "UTC"},
             "hudi.options": dict(options),
             "timestamps": {},
+            "tracking": {"dir": str(self.folder / f"{name}.state")},
             "output": {"topic": self.topics.create(f"{name}.out", OUTPUT_PARTITIONS)},
             "dead_letter": {"topic": self.topics.create(f"{name}.dlq", 1)},
             "http": {"listen": "127.0.0.1:0"},
@@ -44,7 +49,9 @@ class Stage:
         return product.run(product.write_config(file, config), *arguments)
 
     def table(self, options: Mapping[str, str]) -> Table:
-        return Table(self.spark, self.folder / unique("table"), options)
+        table = Table(self.spark, self.folder / unique("table"), options)
+        self.tables.append(table)
+        return table
 
     def table_behind(self, config: product.Config) -> Table:
         """A table with no options but those that `writer-config` prints."""
@@ -64,13 +71,16 @@ class Trial:
         self._config = stage.configure(topic, registry, options)
         self._config["input"]["unwrap"] = "debezium" if combination.form == "envelope" else "none"
         self._config["output"]["value"] = combination.value
+        if combination.form != "envelope":
+            # These events may come late, as no database's log does, so every key is tracked.
+            self._config["tracking"]["enabled"] = True
         self._is_keyed = combination.value == "keyed-row"
         self._output = str(self._config["output"]["topic"])
         self._letters = str(self._config["dead_letter"]["topic"])
         self._direct, self._through = stage.table(options), stage.table_behind(self._config)
         self._seen: set[tuple[str, int | None, int | None]] = set()
         self._events: list[Event] = []
-        self._right_without: set[str] = set()
+        self._held_back: dict[str, str] = {}
         self.violations: list[str] = []
         # Notes for the report, one for each step.
         self.notes: list[str] = []
@@ -81,36 +91,36 @@ class Trial:
         self._stage.lakekey(self._config, "run", "--until-end")
         self._through.upsert(self._new_output())
 
-    def enrich(self, truth: rule.Truth, *, missing_deletes: Collection[str]) -> None:
-        """The direct write must succeed. `missing_deletes` do not name their path."""
+    def shake(self, produce: Callable[[int], None]) -> None:
+        """Loses the local state, and lets instances come and die while `produce` writes."""
+        shutil.rmtree(str(self._config["tracking"]["dir"]), ignore_errors=True)
+        turmoil.run(self._stage.topics, self._stage.folder, self._config, produce)
+
+    def enrich(self, truth: rule.Truth) -> None:
+        """The direct write must succeed."""
         self.advance()
-        self._right_without = rule.right_rows(truth, self._direct.rows())
-        if not any(truth[row] for row in self._right_without):
+        right = rule.right_rows(truth, self._direct.rows())
+        if not any(truth[row] for row in right):
             raise ToolError("no live row is right without lakekey, so the trial shows nothing")
-        self.notes.append(f"of {len(truth)} rows, right: {len(self._right_without)} direct")
-        letters = self._news(self._letters)
-        kept = {letter.id for letter in letters if letter.reason == "incomplete_delete"}
-        silent = sorted(set(missing_deletes) - kept)
-        self.violations += [f"the delete of {row} has no path and is not kept" for row in silent]
-        self._compare("through lakekey", truth, letters)
+        self.notes.append(f"of {len(truth)} rows, right: {len(right)} direct")
+        self._compare("through lakekey", truth, self._news(self._letters))
 
     def replay(self, truth: rule.Truth) -> None:
         """Replays the dead letters with every time allowed, after which no row may be wrong."""
         self._config["timestamps"]["on_bad"] = "forward"
         self._stage.lakekey(self._config, "dlq", "replay")
         self._through.commit(self._new_output())
+        self._held_back.clear()
         letters = self._news(self._letters)
         superseded = sum(letter.reason == "superseded" for letter in letters)
         self._compare(f"after a replay ({superseded} superseded)", truth, letters)
 
-    def survive(self, truth: rule.Truth, harmful: Collection[str], fresh: Collection[str]) -> None:
-        """The direct write may fail on the `harmful` rows. The `fresh` rows must be unaffected."""
-        self._right_without = (self._right_without - set(harmful)) | set(fresh)
+    def survive(self, truth: rule.Truth) -> None:
+        """The direct write may fail on the new events."""
+        fate = "goes on"
         try:
             self._direct.upsert(self._new_input())
-            right = rule.right_rows(truth, self._direct.rows())
-            fate = "is intact" if right >= self._right_without else "is damaged"
-            self._right_without |= right
+            self._direct.rows()
         except WriterError:
             fate = "fails"
         self._stage.lakekey(self._config, "run", "--until-end")
@@ -121,9 +131,9 @@ class Trial:
         newest: dict[str, int] = {}
         for event in self._events:
             newest[event.id] = max(newest.get(event.id, 0), event.age or 0)
-        held_back = {e.id: e.reason or "" for e in letters if e.age in (None, newest[e.id])}
+        self._held_back |= {e.id: e.reason or "" for e in letters if e.age in (None, newest[e.id])}
         rows = self._through.rows()
-        found = rule.violations(truth, self._right_without, rows, held_back)
+        found = rule.violations(truth, rows, self._held_back)
         found += self._through.misplaced_rows() if self._is_keyed else []
         self.violations += [f"{step}: {violation}" for violation in found]
         self.notes.append(f"{len(rule.right_rows(truth, rows))} {step}")
@@ -134,7 +144,7 @@ class Trial:
         return events
 
     def _new_output(self) -> list[Event]:
-        events = self._news(self._output)
+        events = _in_batches(self._news(self._output))
         if not self._is_keyed:
             return events
         # Read with the latest schema, as Hudi Streamer does. A column is lost unless the newest
@@ -142,10 +152,7 @@ class Trial:
         self._through.schema = latest_schema(self._registry, self._output)
         if any(len(e.schema["fields"]) > len(self._through.schema["fields"]) for e in events):
             self.violations.append("the output's latest schema is not its newest")
-        batches = {(event.id, event.offset): event.batch for event in self._events}
-        return [
-            replace(event, batch=batches[event.id, event.row["lake_offset"]]) for event in events
-        ]
+        return events
 
     def _news(self, topic: str) -> list[Event]:
         """Returns the events added to the topic since the last call."""
@@ -156,3 +163,14 @@ class Trial:
                 self._seen.add(place)
                 events.append(event)
         return events
+
+
+def _in_batches(events: list[Event]) -> list[Event]:
+    """Cuts each partition into equal parts, as a writer does: with no regard to what they hold."""
+    totals, taken = Counter(event.partition for event in events), Counter[int]()
+    batched = []
+    for event in events:
+        batch = _COMMITS * taken[event.partition] // totals[event.partition]
+        batched.append(replace(event, batch=batch))
+        taken[event.partition] += 1
+    return batched

@@ -55,7 +55,7 @@ pub(crate) fn summary(pipeline: &Pipeline, elapsed: Duration) -> String {
     }
     if superseded > 0 {
         summary += &format!("Passed over as superseded: {}.\n", grouped(superseded));
-        let rows = pipeline.superseded().into_iter().take(LISTED);
+        let rows = pipeline.superseded(LISTED);
         summary += &text::table(["source", "superseded by"], rows);
         summary += "`lakekey dlq list --reason superseded` shows them all, and `--include-superseded` \
                     replays them.\n";

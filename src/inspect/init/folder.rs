@@ -166,6 +166,7 @@ impl FolderRequest<'_> {
         context: &Context<'_>,
     ) -> Result<Result<Sampled, &'static str>, Error> {
         let mut draft = base.clone();
+        new_table::name_provisionally(&mut draft);
         topic::name_topics(&mut draft, topic);
         let schema_file = self.file_of(topic, "avsc");
         let had_schema = schema_file.exists();

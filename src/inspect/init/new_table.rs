@@ -40,6 +40,11 @@ pub(super) fn choose_writer(draft: &mut ConfigDraft) {
     }
 }
 
+/// Lets a draft with a lake be tried on records before its table has a name.
+pub(super) fn name_provisionally(draft: &mut ConfigDraft) {
+    draft.set("hudi.options", TABLE_NAME, quoted("lakekey_sample"), "");
+}
+
 /// The topic's last part, or all of it if that is taken. Spark's catalog ignores case.
 pub(super) fn name_for(topic: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let legal = |text: &str| {

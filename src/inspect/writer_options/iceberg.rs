@@ -91,6 +91,13 @@ fn converter(output: &Output, file: &mut PropertiesFile) {
             ] {
                 set(&format!(".apicurio.registry.{name}"), value);
             }
+            // Version 2 of the converter lacks that class, so the line cannot be live for both.
+            if form.id_bytes == IdBytes::Eight {
+                file.comment(
+                    "Version 3 of Apicurio's converter reads four-byte ids, unless it also gets\n\
+                     value.converter.apicurio.registry.id-handler=io.apicurio.registry.serde.Legacy8ByteIdHandler",
+                );
+            }
         }
     }
 }

@@ -23,6 +23,8 @@ pub(crate) struct Admin {
     pub(super) client: Client<BaseConsumer<BaseContext>>,
     /// Created on first use.
     admin: OnceLock<Client<AdminClient<BaseContext>>>,
+    /// A twin that sees the records of open transactions. Created on first use.
+    pub(super) uncommitted: OnceLock<Box<Admin>>,
     settings: KafkaSettings,
     side: Side,
     pub(super) runtime: Handle,
@@ -48,6 +50,7 @@ impl Admin {
         Ok(Self {
             client,
             admin: OnceLock::new(),
+            uncommitted: OnceLock::new(),
             settings: settings.clone(),
             side,
             runtime: runtime.clone(),

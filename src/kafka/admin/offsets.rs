@@ -34,9 +34,15 @@ impl Admin {
         partitions: &[Partition],
         wait: Duration,
     ) -> Result<Offsets, KafkaError> {
+        if let Some(twin) = self.uncommitted.get() {
+            twin.serve_events();
+            return twin.ends(partitions, wait);
+        }
         let mut config = self.settings().connection(self.side());
         config.set("isolation.level", "read_uncommitted");
-        Self::with_config(self.settings(), self.side(), &config, &self.runtime)?
+        let twin = Self::with_config(self.settings(), self.side(), &config, &self.runtime)?;
+        self.uncommitted
+            .get_or_init(|| twin.into())
             .ends(partitions, wait)
     }
 

@@ -28,6 +28,7 @@ pub(crate) struct Producer {
     inner: TokenProducer<BaseContext>,
     settings: KafkaSettings,
     delivery: Delivery,
+    full_batch_bytes: usize,
     codec: Codec,
     offset_sender: OffsetSender,
     /// The dead letter that is being sent in parts, until its head is sent.
@@ -43,6 +44,7 @@ impl Producer {
             inner: TokenProducer::new(client)
                 .ok_or_else(|| Error::Failed("librdkafka made no queue".into()))?,
             settings: settings.clone(),
+            full_batch_bytes: delivery.max_batch_bytes,
             delivery,
             codec: Codec::of(&config),
             offset_sender: OffsetSender::default(),
@@ -107,11 +109,20 @@ impl Produce for Producer {
 
     fn renew(&mut self, batches: BatchSize) -> Result<(), Error> {
         let mut delivery = self.delivery.clone();
-        if batches == BatchSize::Smaller {
-            delivery.max_batch_bytes = (delivery.max_batch_bytes / 4).max(1);
-        }
+        delivery.max_batch_bytes = match batches {
+            BatchSize::Same => delivery.max_batch_bytes,
+            BatchSize::Smaller => (delivery.max_batch_bytes / 4).max(1),
+            BatchSize::Full => self.full_batch_bytes,
+        };
         // The first producer accepted these settings, so a failure is not a usage error.
-        *self = Self::new(&self.settings, delivery).map_err(|e| Error::Failed(e.to_string()))?;
+        let mut new =
+            Self::new(&self.settings, delivery).map_err(|e| Error::Failed(e.to_string()))?;
+        new.full_batch_bytes = self.full_batch_bytes;
+        self.inner.purge_queue();
+        // Closing a client waits for its threads, which may be stuck on a name or a connection.
+        let old = std::mem::replace(self, new).inner;
+        let closer = std::thread::Builder::new().name("lakekey-close".into());
+        drop(closer.spawn(move || drop(old)));
         Ok(())
     }
 

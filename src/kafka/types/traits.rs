@@ -109,6 +109,8 @@ pub(crate) enum BatchSize {
     #[default]
     Same,
     Smaller,
+    /// As large as those of the first producer.
+    Full,
 }
 
 /// The record type of the consumer that belongs to producer `P`.

@@ -7,6 +7,7 @@ mod handle;
 mod identity;
 mod missing_topics;
 mod monitor;
+mod open_transactions;
 mod outlet;
 mod pipeline;
 mod preflight;

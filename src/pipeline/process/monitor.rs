@@ -4,8 +4,9 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::open_transactions::OpenTransactions;
 use crate::error::Error;
 use crate::kafka::{Admin, KafkaError, Partition};
 use crate::pipeline::stop::Stop;
@@ -14,6 +15,7 @@ use crate::pipeline::topics::checks::{self, TopicError, TopicRole};
 use crate::pipeline::worker::input::{EndOffsets, TopicIds};
 use crate::pipeline::worker::lags::Lags;
 use crate::telemetry::health::{Health, Reporter};
+use crate::telemetry::metrics::Metrics;
 
 const WAIT: Duration = Duration::from_secs(2);
 /// The settings of the written topics are read once in this many polls.
@@ -26,6 +28,7 @@ pub(crate) struct InputMonitor {
     pub topic_ids: Arc<TopicIds>,
     pub lags: Arc<Lags>,
     pub end_offsets: Option<Arc<EndOffsets>>,
+    pub metrics: Metrics,
 }
 
 /// Watches the topics that are written.
@@ -51,6 +54,7 @@ pub(crate) fn run(
     let mut delay = period / 4;
     let mut has_failed = false;
     let mut polls = 0_u32;
+    let mut transactions = OpenTransactions::default();
     while stop.sleep(std::mem::replace(&mut delay, period)) {
         polls = polls.wrapping_add(1);
         if polls.is_multiple_of(POLLS_PER_DESCRIBE) && !has_failed {
@@ -58,7 +62,7 @@ pub(crate) fn run(
         }
         let mut first_error = None;
         for topic in input.topics.iter().take_while(|_| !stop.is_requested()) {
-            match input.probe(topic) {
+            match input.probe(topic, &mut transactions) {
                 Ok(()) => {}
                 Err(KafkaError::Fatal(error)) => return Err(error),
                 Err(error) => {
@@ -80,7 +84,7 @@ pub(crate) fn run(
 }
 
 impl InputMonitor {
-    fn probe(&self, topic: &str) -> Result<(), KafkaError> {
+    fn probe(&self, topic: &str, transactions: &mut OpenTransactions) -> Result<(), KafkaError> {
         let admin = &self.admin;
         let count = checks::recheck_topic(admin, TopicRole::Input, topic, WAIT)?;
         if let Some(id) = admin.topic_id(topic, WAIT) {
@@ -95,8 +99,12 @@ impl InputMonitor {
         let mut wanted = self.lags.all();
         wanted.extend(self.end_offsets.iter().flat_map(|ends| ends.open()));
         let starts = admin.starts(&in_topic(self.lags.unread()), WAIT)?;
-        let ends = admin.ends(&in_topic(wanted), WAIT)?;
-        self.lags.measure(&starts, &ends);
+        let wanted = in_topic(wanted);
+        // In this order, a record that arrives between the two answers seems held up by nothing.
+        let written = admin.high_watermarks(&wanted, WAIT)?;
+        let ends = admin.ends(&wanted, WAIT)?;
+        self.lags.measure(&starts, &written);
+        transactions.observe(topic, [&ends, &written], &self.metrics, Instant::now());
         self.end_offsets.iter().for_each(|e| e.observe(&ends));
         Ok(())
     }

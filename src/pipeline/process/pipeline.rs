@@ -81,10 +81,10 @@ impl Pipeline {
     }
 
     /// For each dead letter that a replay skips: its origin, and the event that supersedes it.
-    pub(crate) fn superseded(&self) -> Vec<[String; 2]> {
+    pub(crate) fn superseded(&self, limit: usize) -> Vec<[String; 2]> {
         self.started
             .get()
-            .map_or_else(Vec::new, |found| found.superseded.list())
+            .map_or_else(Vec::new, |found| found.superseded.list(limit))
     }
 
     pub(crate) fn input_side(&self) -> Side {

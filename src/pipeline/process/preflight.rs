@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use lakekey_core::enrich::OutputKey;
 
 use super::monitor::{InputMonitor, OutputMonitor};
+use super::open_transactions::settled_ends;
 use super::pipeline::Pipeline;
 use super::shared_clients::SharedClients;
 use super::tracking;
@@ -164,19 +165,24 @@ impl Preflight<'_> {
             }
         }
         let partitions = group.partitions();
-        let end_offsets = match pipeline.mode {
+        let ends = match pipeline.mode {
             Mode::Follow => None,
-            Mode::UntilEnd | Mode::Replay { .. } => Some(Arc::new(EndOffsets::new(
-                input.starts(&partitions, REQUEST_TIMEOUT)?,
-                input.ends(&partitions, REQUEST_TIMEOUT)?,
-            ))),
+            Mode::UntilEnd => Some(settled_ends(input, &partitions, &pipeline.stop)?),
+            Mode::Replay { .. } => Some((input.ends(&partitions, REQUEST_TIMEOUT)?, None)),
         };
+        let mut end_offsets = None;
+        if let Some((ends, shortfall)) = ends {
+            let mut bounds = EndOffsets::new(input.starts(&partitions, REQUEST_TIMEOUT)?, ends);
+            bounds.shortfall = shortfall;
+            end_offsets = Some(Arc::new(bounds));
+        }
         let monitor = InputMonitor {
             admin: input.clone(),
             topics,
             topic_ids: Arc::new(topic_ids),
             lags: Arc::default(),
             end_offsets,
+            metrics: pipeline.metrics.clone(),
         };
         Ok((monitor, group))
     }

@@ -49,7 +49,13 @@ pub(crate) fn run(pipeline: &Arc<Pipeline>, shared: &Arc<SharedClients>) -> Resu
     drop(threads);
     let outcome = supervise(pipeline, &inbox);
     store_end(pipeline, &outcome);
-    outcome
+    let ends = pipeline.started.get().and_then(|s| s.end_offsets.as_ref());
+    match ends.and_then(|ends| ends.shortfall.as_ref()) {
+        Some(why) => outcome.and(Err(Error::Failed(format!(
+            "the end was not reached: {why}"
+        )))),
+        None => outcome,
+    }
 }
 
 /// Stores how the run has ended. A failure only makes the next start more careful, so it does not

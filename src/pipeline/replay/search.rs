@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use lakekey_core::enrich::superseded::{self, Event, Identity, SupersededFilter};
+use lakekey_core::enrich::superseded::{self, Event, LogPosition, SupersededFilter};
 use lakekey_core::enrich::{Enricher, Message, OutputRow, Rules, Verdict, dead_letter};
 
 use super::selection::Selection;
@@ -39,9 +39,9 @@ pub(crate) struct Search<'a> {
 #[derive(Default)]
 struct UnreplayedLetters {
     /// Whether each dead letter's record also went to the output, as an incomplete delete does.
-    has_copy: HashMap<Identity, bool>,
-    /// The dead letters that the current settings would deliver.
-    deliverable: HashMap<Identity, Destination>,
+    has_copy: HashMap<u64, bool>,
+    /// The dead letters that the current settings would deliver, by their numbers in the filter.
+    deliverable: Vec<Destination>,
 }
 
 struct Destination {
@@ -81,9 +81,12 @@ impl Search<'_> {
             reader.messages(scan, |message| {
                 let message = &self.as_replayed(message);
                 if let Some(row) = competing_event(&reader, &mut enricher, message, &filter)? {
-                    let by_letter = letters.has_copy.get(&row.event.identity).copied();
+                    let by_letter = letters
+                        .has_copy
+                        .get(&filter.fingerprint(&row.event.identity))
+                        .copied();
                     let by_verdict = !has_new_letters || row.is_forwarded || row.has_copy;
-                    filter.compare_input(&row.event, by_letter.unwrap_or(by_verdict));
+                    filter.add_input(&row.event, by_letter.unwrap_or(by_verdict));
                 }
                 Ok(())
             })
@@ -100,15 +103,19 @@ impl Search<'_> {
             rest.skip_to(partition, *end);
         }
         compare(rest, true)?;
-        let unproved = self.compare_output(&letters, &starts, &mut filter)?;
-        let mut found: HashMap<_, _> = unproved.into_iter().map(|id| (id.0, None)).collect();
-        found.extend(
+        drop(letters.has_copy);
+        filter.judge_by_input();
+        let unproved = self.compare_output(letters.deliverable, &starts, &mut filter)?;
+        let mut found = Superseded::default();
+        found
+            .0
+            .extend(unproved.into_iter().map(|letter| (letter, None)));
+        found.0.extend(
             filter
                 .finish()
-                .into_iter()
                 .map(|(letter, winner)| (letter, Some(winner))),
         );
-        Ok(Superseded(found))
+        Ok(found)
     }
 
     /// The dead letters that the replay will read.
@@ -136,6 +143,7 @@ impl Search<'_> {
         let (unreplayed, scan) = self.letters(topic)?;
         let mut enricher = Enricher::new(self.rules.clone());
         let mut counts = self.pinned.clone();
+        let mut shared = BTreeMap::new();
         let reader = self.reader("dead letters");
         unreplayed.for_each(scan, &reader, |letter, message| {
             let held_at_ms = letter.held_at_ms.or(message.timestamp_ms);
@@ -154,20 +162,21 @@ impl Search<'_> {
             })?;
             let had_copy = letter.is_incomplete_delete();
             let has_copy = had_copy && row.as_ref().is_some_and(|row| row.has_copy);
-            letters
-                .has_copy
-                .insert(superseded::identity(&message), has_copy);
+            let fingerprint = filter.fingerprint(&superseded::identity(&message));
+            letters.has_copy.insert(fingerprint, has_copy);
             let row =
                 row.filter(|row| !is_withheld && (row.is_forwarded || (row.has_copy && !had_copy)));
             if let Some((row, partition)) = row.zip(partition.transpose()?) {
-                let destination = Destination {
+                // The letters of a partition share its name.
+                let partition = shared
+                    .entry(partition)
+                    .or_insert_with_key(Partition::clone)
+                    .clone();
+                letters.deliverable.push(Destination {
                     partition,
                     held_at_ms,
-                };
-                letters
-                    .deliverable
-                    .insert(row.event.identity.clone(), destination);
-                filter.add_letter(row.event);
+                });
+                filter.add_letter(&row.event);
             }
             Ok(())
         })?;
@@ -197,16 +206,16 @@ impl Search<'_> {
     /// Returns the letters whose later events may have expired from the output too.
     fn compare_output(
         &self,
-        letters: &UnreplayedLetters,
+        destinations: Vec<Destination>,
         input_starts: &Offsets,
         filter: &mut SupersededFilter,
-    ) -> Result<Vec<Identity>, KafkaError> {
+    ) -> Result<Vec<LogPosition>, KafkaError> {
         // If the log begins right after a letter, all that followed the letter is still there.
-        let has_gap = |(position, _): &&Identity| {
+        let has_gap = |(_, position): &(usize, LogPosition)| {
             let start = input_starts.get(&Partition::new(&position.topic, position.partition));
             start != Some(&(position.offset + 1))
         };
-        let orphans: BTreeSet<_> = filter.expired_letters().filter(has_gap).cloned().collect();
+        let orphans = Vec::from_iter(filter.expired_letters().filter(has_gap));
         if orphans.is_empty() {
             return Ok(Vec::new());
         }
@@ -215,10 +224,9 @@ impl Search<'_> {
              against the output",
             orphans.len()
         );
-        let destination = |identity: &Identity| &letters.deliverable[identity];
         let topics = orphans
             .iter()
-            .map(|id| destination(id).partition.topic.to_string());
+            .map(|(index, _)| destinations[*index].partition.topic.to_string());
         let group = dead_letter::replay_group(&self.config.input.group);
         let scan = self.scan(self.output, &BTreeSet::from_iter(topics), &group)?;
         let starts = scan.starts().clone();
@@ -230,19 +238,28 @@ impl Search<'_> {
             let partition = Partition::new(message.origin.topic, message.origin.partition);
             oldest_ms.entry(partition).or_insert(message.timestamp_ms);
             if let Some(row) = competing_event(&reader, &mut enricher, message, filter)? {
-                filter.compare_output(&row.event, |identity| orphans.contains(identity));
+                filter.add_contender(&row.event);
             }
             Ok(())
         })?;
-        let is_unproved = |identity: &&Identity| {
+        filter.judge_by_output(|index| {
+            orphans
+                .binary_search_by_key(&index, |(own, _)| *own)
+                .is_ok()
+        });
+        let is_unproved = |(index, _): &(usize, LogPosition)| {
             let Destination {
                 partition,
                 held_at_ms,
-            } = destination(identity);
+            } = &destinations[*index];
             let reaches_back = oldest_ms.get(partition).is_some_and(|ms| ms <= held_at_ms);
             starts.get(partition).is_some_and(|start| *start > 0) && !reaches_back
         };
-        Ok(orphans.iter().filter(is_unproved).cloned().collect())
+        Ok(orphans
+            .into_iter()
+            .filter(is_unproved)
+            .map(|(_, position)| position)
+            .collect())
     }
 
     /// A scan of those of `topics` that exist.

@@ -1,6 +1,6 @@
 //! The dead letters that a replay skips, because they would undo a newer event.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use lakekey_core::enrich::superseded::LogPosition;
 use lakekey_core::enrich::{Reason, Rejection};
@@ -9,7 +9,7 @@ use lakekey_core::table::Origin;
 /// Maps each superseded dead letter's input position to that of a newer event for its row. `None`
 /// means that a newer event may have expired from both the input and the output.
 #[derive(Default)]
-pub(crate) struct Superseded(pub(crate) HashMap<LogPosition, Option<LogPosition>>);
+pub(crate) struct Superseded(pub(crate) BTreeMap<LogPosition, Option<LogPosition>>);
 
 impl Superseded {
     pub(crate) fn rejection(&self, origin: Origin<'_>) -> Option<Rejection> {
@@ -23,10 +23,8 @@ impl Superseded {
         Some(Rejection::new(Reason::Superseded, message))
     }
 
-    /// Each dead letter with the event that supersedes it, sorted by input position.
-    pub(crate) fn list(&self) -> Vec<[String; 2]> {
-        let mut pairs: Vec<_> = self.0.iter().collect();
-        pairs.sort();
+    /// The first letters by input position, each with the event that supersedes it.
+    pub(crate) fn list(&self, limit: usize) -> Vec<[String; 2]> {
         let row = |(letter, winner): (&LogPosition, &Option<LogPosition>)| {
             let winner = winner.as_ref().map(LogPosition::to_string);
             [
@@ -34,6 +32,6 @@ impl Superseded {
                 winner.unwrap_or("perhaps an expired event".into()),
             ]
         };
-        pairs.into_iter().map(row).collect()
+        self.0.iter().take(limit).map(row).collect()
     }
 }

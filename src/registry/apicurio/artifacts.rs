@@ -6,7 +6,7 @@ use lakekey_core::avro::{MAX_SCHEMA_BYTES, References};
 use lakekey_core::framing::{SchemaRef, UseId};
 use serde::Deserialize;
 
-use super::client::Client;
+use super::client::{API, API_3, Client};
 use crate::registry::error::Outage;
 use crate::registry::references::{self, LinkTarget, Resolution};
 use crate::registry::schema_text::Link;
@@ -18,6 +18,7 @@ const PAGE_SIZE: &str = "500";
 
 pub(crate) struct Apicurio {
     pub(super) client: Client,
+    client_3: Client,
     pub(super) group: String,
     use_id: UseId,
     pub(super) grace: Duration,
@@ -30,7 +31,7 @@ pub(super) struct VersionMetadata {
     pub version: String,
     pub global_id: u64,
     pub content_id: u64,
-    #[serde(rename = "type")]
+    #[serde(rename = "type", alias = "artifactType")]
     pub kind: Option<String>,
     pub state: Option<String>,
 }
@@ -53,7 +54,8 @@ struct ArtifactReference {
 impl Apicurio {
     pub(crate) fn new(settings: &RegistrySettings, use_id: UseId) -> Result<Self, String> {
         Ok(Self {
-            client: Client::new(settings)?,
+            client: Client::new(settings, API)?,
+            client_3: Client::new(settings, API_3)?,
             group: settings.group_id.clone().unwrap_or(DEFAULT_GROUP.into()),
             use_id,
             grace: settings.grace(),
@@ -72,13 +74,25 @@ impl Apicurio {
         ids
     }
 
-    /// All versions, including disabled ones. There are none if there is no such artifact.
+    /// All versions, including disabled ones and drafts. There are none if there is no such
+    /// artifact.
     pub(super) async fn all_versions(&self, subject: &str) -> Result<Vec<VersionMetadata>, Outage> {
+        match self.list(&self.client, subject).await {
+            // Apicurio 3 cannot show a draft in version 2 of its API, and fails the whole list.
+            Err(outage) => match self.list(&self.client_3, subject).await {
+                Ok(all) if !all.is_empty() => Ok(all),
+                _ => Err(outage),
+            },
+            listed => listed,
+        }
+    }
+
+    async fn list(&self, client: &Client, subject: &str) -> Result<Vec<VersionMetadata>, Outage> {
         let path = self.artifact(subject, &["versions"]);
         let mut all = Vec::new();
         loop {
             let query = [("offset", &*all.len().to_string()), ("limit", PAGE_SIZE)];
-            let Some(page) = self.client.get::<VersionPage>(&path, &query).await? else {
+            let Some(page) = client.get::<VersionPage>(&path, &query).await? else {
                 return Ok(Vec::new());
             };
             let is_last = page.versions.is_empty();

@@ -10,6 +10,7 @@ use crate::registry::settings::RegistrySettings;
 
 /// Apicurio 3 also serves version 2.
 pub(crate) const API: &str = "/apis/registry/v2";
+pub(super) const API_3: &str = "/apis/registry/v3";
 /// The errors that mean "not found". A wrong URL also gets a 404, but with another name.
 const NOT_FOUND: [&str; 4] = [
     "ArtifactNotFoundException",
@@ -23,8 +24,10 @@ pub(super) struct Client(pub Http);
 pub(super) enum Reply<T> {
     Found(T),
     NotFound,
-    /// The registry refused a schema, with this status and reason.
-    Refused(StatusCode, String),
+    /// A schema breaks one of the artifact's rules, for this reason.
+    Violation(String),
+    /// The registry refused a schema for another reason.
+    Refused(String),
 }
 
 #[derive(Default, Deserialize)]
@@ -41,13 +44,14 @@ pub(crate) fn root_of(url: &str) -> &str {
 }
 
 impl Client {
-    pub(super) fn new(settings: &RegistrySettings) -> Result<Self, String> {
+    /// `api` is the path of one version of the API.
+    pub(super) fn new(settings: &RegistrySettings, api: &str) -> Result<Self, String> {
         let credentials = Credentials::from_settings(settings)?;
         let mut endpoints = credentials.endpoints(&settings.urls)?;
         for endpoint in &mut endpoints {
-            let path = format!("{}{API}", root_of(endpoint.url.path()));
+            let path = format!("{}{api}", root_of(endpoint.url.path()));
             endpoint.url.set_path(&path);
-            endpoint.display_url = format!("{}{API}", root_of(&endpoint.display_url));
+            endpoint.display_url = format!("{}{api}", root_of(&endpoint.display_url));
         }
         Http::new(settings, endpoints, credentials).map(Self)
     }
@@ -100,11 +104,19 @@ impl Client {
                 404 if NOT_FOUND.contains(&&*error.name) => return Ok(Reply::NotFound),
                 400 | 409 | 422 if is_write && !error.name.is_empty() => {
                     let message: String = error.message.chars().take(500).collect();
-                    return Ok(Reply::Refused(status, format!("{message:?}")));
+                    // The status of a violation differs by release.
+                    return Ok(
+                        match status == StatusCode::CONFLICT
+                            || error.name == "RuleViolationException"
+                        {
+                            true => Reply::Violation(format!("{message:?}")),
+                            false => Reply::Refused(format!("{message:?}")),
+                        },
+                    );
                 }
                 403 | 405 if is_write => {
                     let why = format!("{status}; lakekey needs the right to write that artifact");
-                    return Ok(Reply::Refused(status, why));
+                    return Ok(Reply::Refused(why));
                 }
                 404 => ", which is not Apicurio's \"not found\"; check the URL and any proxy",
                 401 | 403 => CHECK_CREDENTIALS,
@@ -120,7 +132,7 @@ impl<T> Reply<T> {
     fn found(self) -> Option<T> {
         match self {
             Self::Found(found) => Some(found),
-            Self::NotFound | Self::Refused(..) => None,
+            Self::NotFound | Self::Violation(_) | Self::Refused(_) => None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use lakekey_core::framing::SchemaRef;
-use reqwest::{Method, StatusCode};
+use reqwest::Method;
 
 use super::artifacts::{Apicurio, VersionMetadata};
 use super::client::Reply;
@@ -23,7 +23,7 @@ impl SchemaSource for Apicurio {
 
     async fn versions(&self, subject: &str) -> Result<Vec<String>, Outage> {
         let mut all = self.all_versions(subject).await?;
-        all.retain(|meta| meta.state.as_deref() != Some("DISABLED"));
+        all.retain(|meta| !matches!(meta.state.as_deref(), Some("DISABLED" | "DRAFT")));
         all.sort_by_key(|meta| meta.global_id);
         Ok(all.into_iter().map(|meta| meta.version).collect())
     }
@@ -61,7 +61,7 @@ impl SchemaSource for Apicurio {
         };
         match self.client.send(&request, Response::json).await? {
             Reply::Found(meta) => Ok(self.ids(&meta)),
-            Reply::Refused(_, why) => Err(RegisterError::Refused(why)),
+            Reply::Violation(why) | Reply::Refused(why) => Err(RegisterError::Refused(why)),
             Reply::NotFound => Err(RegisterError::Refused(format!(
                 "it has no group {:?}",
                 self.group
@@ -84,8 +84,8 @@ impl SchemaSource for Apicurio {
         match self.client.send(&request, |_| Some(())).await? {
             Reply::Found(()) => Ok(Some(true)),
             Reply::NotFound => Ok(None),
-            Reply::Refused(StatusCode::CONFLICT, _) => Ok(Some(false)),
-            Reply::Refused(_, why) => Err(Outage(format!("the registry would not test it: {why}"))),
+            Reply::Violation(_) => Ok(Some(false)),
+            Reply::Refused(why) => Err(Outage(format!("the registry would not test it: {why}"))),
         }
     }
 

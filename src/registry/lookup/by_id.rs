@@ -3,12 +3,14 @@
 //! A replica of the registry can lack a new schema for a moment. So "not found" counts only if the
 //! registry repeats it at the end of a grace period. An outage restarts the grace period.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use lakekey_core::avro::Schema;
 use lakekey_core::enrich::Lookup;
-use tokio::sync::Semaphore;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 
 use super::store::{Grace, MAX_PREFETCHES, SchemaStore};
 use crate::registry::backend::Backend;
@@ -28,7 +30,25 @@ pub(crate) struct SchemasById {
     backend: Backend,
     grace_period: Duration,
     cache: Arc<RetryCache<SchemaStore>>,
-    prefetch_permits: Arc<Semaphore>,
+    prefetches: Arc<Prefetches>,
+}
+
+/// The queue of the fetches that no record waits for yet.
+struct Prefetches {
+    permits: Semaphore,
+    waiting: Mutex<HashMap<SchemaKey, Arc<Notify>>>,
+}
+
+impl Prefetches {
+    /// Waits for a permit, or until a record needs the schema.
+    async fn turn(&self, key: &SchemaKey, need: &Notify) -> Option<SemaphorePermit<'_>> {
+        let permit = tokio::select! {
+            permit = self.permits.acquire() => permit.ok(),
+            () = need.notified() => None,
+        };
+        self.waiting.lock().remove(key);
+        permit
+    }
 }
 
 impl SchemasById {
@@ -37,12 +57,18 @@ impl SchemasById {
             backend,
             grace_period,
             cache: RetryCache::new(SchemaStore::default()),
-            prefetch_permits: Arc::new(Semaphore::new(MAX_RUNNING_PREFETCHES)),
+            prefetches: Arc::new(Prefetches {
+                permits: Semaphore::new(MAX_RUNNING_PREFETCHES),
+                waiting: Mutex::default(),
+            }),
         }
     }
 
     /// Blocks for at most `wait`. A fetch that takes longer goes on in the background.
     pub(crate) fn lookup(&self, key: &SchemaKey, wait: Duration) -> Lookup<Arc<Schema>> {
+        if let Some(need) = self.prefetches.waiting.lock().remove(key) {
+            need.notify_one();
+        }
         let spawn = |store: &mut SchemaStore| self.spawn_fetch(store, key, None);
         self.cache
             .get_or_spawn(key, wait, spawn)
@@ -54,7 +80,12 @@ impl SchemasById {
         let now = Instant::now();
         if !cache.store.contains(key, now) {
             cache.prefetch(key, now, MAX_PREFETCHES, |store| {
-                self.spawn_fetch(store, key, Some(self.prefetch_permits.clone()));
+                let need = Arc::<Notify>::default();
+                self.prefetches
+                    .waiting
+                    .lock()
+                    .insert(key.clone(), need.clone());
+                self.spawn_fetch(store, key, Some(need));
             });
         }
     }
@@ -76,12 +107,7 @@ impl SchemasById {
         self.cache.outage()
     }
 
-    fn spawn_fetch(
-        &self,
-        store: &mut SchemaStore,
-        key: &SchemaKey,
-        permits: Option<Arc<Semaphore>>,
-    ) {
+    fn spawn_fetch(&self, store: &mut SchemaStore, key: &SchemaKey, need: Option<Arc<Notify>>) {
         let grace = store.take_grace(key, Instant::now());
         let fetch = SchemaFetch {
             key: key.clone(),
@@ -89,7 +115,16 @@ impl SchemasById {
             source: self.backend.source.clone(),
             cache: Arc::downgrade(&self.cache),
         };
-        self.backend.runtime.spawn(fetch.run(grace, permits));
+        let prefetches = self.prefetches.clone();
+        self.backend.runtime.spawn(async move {
+            // A prefetch holds its permit throughout. Otherwise the request that ends an early grace
+            // period would queue behind the first request of every other prefetch.
+            let _permit = match need {
+                Some(need) => prefetches.turn(&fetch.key, &need).await,
+                None => None,
+            };
+            fetch.run(grace).await;
+        });
     }
 }
 
@@ -101,13 +136,7 @@ struct SchemaFetch {
 }
 
 impl SchemaFetch {
-    /// A prefetch holds one of `permits` throughout. Otherwise the request that ends an early grace
-    /// period would queue behind the first request of every other prefetch.
-    async fn run(self, mut grace: Grace, permits: Option<Arc<Semaphore>>) {
-        let _permit = match &permits {
-            Some(permits) => Some(permits.acquire().await),
-            None => None,
-        };
+    async fn run(self, mut grace: Grace) {
         let attempt = || self.attempt(std::mem::replace(&mut grace, Grace::Full));
         RetryCache::run_fetch(self.cache.clone(), self.key.clone(), attempt).await;
     }

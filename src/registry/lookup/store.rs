@@ -13,8 +13,10 @@ use crate::registry::retry_cache::{Cached, IDLE_TIMEOUT, Store};
 use crate::registry::schema_text::SchemaText;
 use crate::registry::source::{Answer, SchemaKey};
 
-const MAX_SCHEMAS: usize = 10_000;
-const MAX_TEXT_BYTES: usize = 64 << 20;
+/// What the schemas may occupy, as text and parsed.
+const MAX_BYTES: usize = 96 << 20;
+/// What the cache itself takes for each schema.
+const ENTRY_BYTES: usize = 400;
 const MAX_REJECTIONS: NonZeroUsize = NonZeroUsize::new(50_000).unwrap();
 /// No prefetch starts beyond this many fetches. An id that is needed at once is always fetched.
 pub(super) const MAX_PREFETCHES: usize = 20_000;
@@ -35,7 +37,7 @@ pub(super) enum Grace {
 
 pub(super) struct SchemaStore {
     schemas: LruCache<SchemaKey, CachedSchema>,
-    text_bytes: usize,
+    bytes: usize,
     rejections: LruCache<SchemaKey, CachedRejection>,
     /// The message for each ambiguous id. Only ids of real schemas get here, so it needs no limit.
     ambiguities: HashMap<SchemaKey, String>,
@@ -45,6 +47,7 @@ pub(super) struct SchemaStore {
 struct CachedSchema {
     schema: Arc<Schema>,
     text: Arc<SchemaText>,
+    bytes: usize,
 }
 
 struct CachedRejection {
@@ -58,7 +61,7 @@ impl Default for SchemaStore {
     fn default() -> Self {
         Self {
             schemas: LruCache::unbounded(),
-            text_bytes: 0,
+            bytes: 0,
             rejections: LruCache::sparse(MAX_REJECTIONS),
             ambiguities: HashMap::new(),
             highest_found: 0,
@@ -92,8 +95,16 @@ impl Store for SchemaStore {
         match answer {
             Answer::Found { schema, text } => {
                 self.highest_found = self.highest_found.max(id.number().unwrap_or(0));
+                let bytes = ENTRY_BYTES + text.bytes() + schema.bytes();
                 let text = Arc::new(text);
-                self.put_schema(key, CachedSchema { schema, text });
+                self.put_schema(
+                    key,
+                    CachedSchema {
+                        schema,
+                        text,
+                        bytes,
+                    },
+                );
             }
             Answer::Ambiguous(message) => {
                 self.ambiguities.insert(key, message);
@@ -147,14 +158,22 @@ impl SchemaStore {
         matching.map(|(_, message)| message).min().cloned()
     }
 
+    /// Evicts by chance among the older half. With strict order, schemas that take turns and do not
+    /// all fit would each be evicted just before their turn.
     fn put_schema(&mut self, key: SchemaKey, cached: CachedSchema) {
-        self.text_bytes += cached.text.bytes();
-        while (self.schemas.len() >= MAX_SCHEMAS || self.text_bytes > MAX_TEXT_BYTES)
-            && let Some((_, evicted)) = self.schemas.pop_lru()
-        {
-            self.text_bytes -= evicted.text.bytes();
+        self.bytes += cached.bytes;
+        while self.bytes > MAX_BYTES && !self.schemas.is_empty() {
+            let age = fastrand::usize(..self.schemas.len().div_ceil(2));
+            let victim = self
+                .schemas
+                .iter()
+                .rev()
+                .nth(age)
+                .map(|(key, _)| key.clone());
+            let evicted = victim.and_then(|key| self.schemas.pop(&key));
+            self.bytes -= evicted.map_or(0, |evicted| evicted.bytes);
         }
-        self.schemas.put(key, cached);
+        self.bytes -= self.schemas.put(key, cached).map_or(0, |old| old.bytes);
     }
 
     fn put_rejection(&mut self, key: SchemaKey, rejection: Rejection, ttl: Duration, now: Instant) {
@@ -192,16 +211,30 @@ mod tests {
     fn the_least_recently_used_schema_goes_when_the_cache_is_full() {
         let mut store = SchemaStore::default();
         let now = Instant::now();
-        store.put(key(1), found(MAX_TEXT_BYTES / 2), now);
-        store.put(key(2), found(MAX_TEXT_BYTES / 2), now);
+        store.put(key(1), found(MAX_BYTES / 3), now);
+        store.put(key(2), found(MAX_BYTES / 3), now);
         store.get(&key(1), now);
-        store.put(key(3), found(1), now);
+        store.put(key(3), found(MAX_BYTES / 3), now);
         let kept = [1, 2, 3].map(|id| matches!(store.get(&key(id), now), Cached::Fresh(_)));
         assert_eq!(kept, [true, false, true]);
     }
 
     #[test]
-    fn counts_of_schemas_rejections_and_fetches_are_bounded() {
+    fn schemas_that_take_turns_and_nearly_fit_are_mostly_found() {
+        let mut store = SchemaStore::default();
+        let now = Instant::now();
+        let mut fetches = 0;
+        for id in (0..110).cycle().take(2200) {
+            if matches!(store.get(&key(id), now), Cached::Missing) {
+                fetches += 1;
+                store.put(key(id), found(MAX_BYTES / 101), now);
+            }
+        }
+        assert!(fetches < 1500, "{fetches}");
+    }
+
+    #[test]
+    fn counts_of_rejections_and_fetches_are_bounded() {
         let mut cache = CacheState::new(SchemaStore::default());
         let now = Instant::now();
         let mut fetches = 0;
@@ -210,7 +243,6 @@ mod tests {
             cache.finish_fetch(key(id), found(1), now);
             cache.finish_fetch(key(id + 1_000_000), Answer::NotFound, now);
         }
-        assert_eq!(cache.store.schemas.len(), MAX_SCHEMAS);
         assert_eq!(cache.store.rejections.len(), MAX_REJECTIONS.get());
         assert_eq!(fetches, MAX_PREFETCHES);
         cache.lookup(&key(0), now, |_| fetches += 1);

@@ -268,3 +268,43 @@ pub(super) fn propagate_marks(types: &[Type], needs: impl Fn(&Type) -> usize) ->
     }
     lacking.into_iter().map(|count| count == 0).collect()
 }
+
+impl Schema {
+    /// About how much memory the schema occupies.
+    pub fn bytes(&self) -> usize {
+        /// The allocator's rounding, and room for a short name.
+        const ALLOCATION: usize = 16;
+        let text = |text: &String| size_of::<String>() + ALLOCATION + text.len();
+        let field = |field: &RecordField| {
+            let names = field.aliases.iter().chain(&field.tags).chain([&field.name]);
+            let connect = field.connect.iter().flat_map(|connect| &connect.default);
+            let defaults = field.default.iter().chain(connect);
+            // A parsed value takes many times its text.
+            let defaults = defaults.map(|value| match value {
+                Json::Array(_) | Json::Object(_) => 16 * value.to_string().len(),
+                _ => value.to_string().len(),
+            });
+            let boxed = field
+                .connect
+                .as_ref()
+                .map_or(0, |_| 2 * size_of::<Connect>());
+            names.map(text).chain(defaults).sum::<usize>() + boxed
+        };
+        let owned = |kind: &Type| match kind {
+            Type::Fixed { name, .. } => text(name),
+            Type::Enum { name, symbols, .. } => symbols.iter().chain([name]).map(text).sum(),
+            Type::Record { name, fields } => {
+                let own: usize = fields.iter().map(field).sum();
+                text(name) + fields.capacity() * size_of::<RecordField>() + own
+            }
+            Type::Union(branches) => ALLOCATION + branches.capacity() * size_of::<TypeId>(),
+            _ => 0,
+        };
+        let aliases = self
+            .aliases
+            .iter()
+            .map(|(alias, name)| text(alias) + text(name));
+        let all: usize = self.types.iter().map(owned).chain(aliases).sum();
+        size_of::<Self>() + self.types.capacity() * size_of::<Type>() + all
+    }
+}

@@ -1,6 +1,7 @@
 //! A replay beside the running pipeline. The real code chooses its letters and checks the pause,
 //! and the model writes the letters.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use lakekey_core::enrich::Rules;
@@ -61,7 +62,7 @@ impl World {
         let letters = self.replay.letters.values();
         letters
             .clone()
-            .for_each(|letter| filter.add_letter(as_event(letter)));
+            .for_each(|letter| filter.add_letter(&as_event(letter)));
         for partition in self.input.partitions() {
             let commit = self.group.offsets.get(&partition);
             let mut checkpoint = commit
@@ -77,10 +78,11 @@ impl World {
                 .events()
                 .filter(|e| e.offset < end)
             {
-                filter.compare_input(&as_event(event), event.kind == EventKind::Good);
+                filter.add_input(&as_event(event), event.kind == EventKind::Good);
             }
         }
-        let superseded = filter.finish();
+        filter.judge_by_input();
+        let superseded = BTreeMap::from_iter(filter.finish());
         let is_sent = |letter: &&Rc<Event>| !superseded.contains_key(&as_event(letter).identity.0);
         letters.rev().filter(is_sent).cloned().collect()
     }

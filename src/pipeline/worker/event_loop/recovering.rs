@@ -25,7 +25,7 @@ impl<P: Produce> Worker<P> {
                 .or_else(|| output.producer.recent_error())
                 .unwrap_or_else(|| KafkaError::transient("the producer gave up some records"))
         });
-        output.renew(cause.batches)?;
+        output.renew(cause.batches, now)?;
         self.parts.status.set_wait_reason(None, now);
         if let Some(error) = error {
             self.retry(error, now);
@@ -62,7 +62,7 @@ impl<P: Produce> Worker<P> {
                 if error.is_denied() {
                     input.leave();
                 }
-                output.renew(BatchSize::Same)?;
+                output.renew(BatchSize::Same, now)?;
                 self.retry(error, now);
                 at = self.retry_at;
             }

@@ -80,7 +80,7 @@ impl<P: Produce> Worker<P> {
             .committer
             .poll(&mut parts.input, &mut parts.output, now)
         {
-            CommitPoll::Nothing => {}
+            CommitPoll::Nothing => parts.output.regrow_batches(now),
             CommitPoll::DrainDue => return self.begin_drain(now),
             CommitPoll::Outcome(Ok(())) => self.note_success(),
             CommitPoll::Outcome(Err(error)) => parts.status.note_error(error, now),

@@ -11,6 +11,8 @@ pub(crate) struct EndOffsets {
     ends: Offsets,
     log_starts: Offsets,
     progress: Mutex<RunProgress>,
+    /// Why some records that the input had at the start cannot be read, if so.
+    pub shortfall: Option<String>,
 }
 
 struct RunProgress {
@@ -32,6 +34,7 @@ impl EndOffsets {
             ends,
             log_starts,
             progress: Mutex::new(progress),
+            shortfall: None,
         }
     }
 

@@ -6,10 +6,34 @@ use crate::error::Error;
 use crate::kafka::{BatchSize, DeliveryError, KafkaError, Undelivered};
 use crate::pipeline::worker::ledger::Ledger;
 use crate::telemetry::metrics::{Outcome, RecordMetrics};
+use std::time::{Duration, Instant};
 
 /// The topic's limit may be unreadable, so each refusal of a dead letter makes its parts four times
 /// smaller. After this many refusals, size is not the cause.
 pub(super) const MAX_REFUSALS: u8 = 4;
+
+/// When batches that were made smaller are tried at their full size again. Each try that fails
+/// doubles the wait for the next.
+#[derive(Default)]
+pub(super) struct Regrowth {
+    due_at: Option<Instant>,
+    tries: u32,
+}
+
+impl Regrowth {
+    const FIRST_WAIT: Duration = Duration::from_secs(300);
+
+    pub(super) fn note_shrinking(&mut self, now: Instant) {
+        self.due_at = Some(now + Self::FIRST_WAIT * (1 << self.tries.min(8)));
+    }
+
+    /// True once for each shrinking.
+    pub(super) fn take_due(&mut self, now: Instant) -> bool {
+        let is_due = self.due_at.take_if(|at| now >= *at).is_some();
+        self.tries += u32::from(is_due);
+        is_due
+    }
+}
 
 /// Why the producer has to be replaced.
 #[derive(Default)]
@@ -100,4 +124,24 @@ pub(crate) fn stopped_at(origin: Origin<'_>, why: &str) -> Error {
     Error::Failed(format!(
         "stopped at topic {topic} partition {partition} offset {offset}: {why}"
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn full_batches_are_tried_again_ever_more_seldom() {
+        let start = Instant::now();
+        let at = |minutes: u64| start + Duration::from_secs(60 * minutes);
+        let mut regrowth = Regrowth::default();
+        assert!(!regrowth.take_due(at(100)));
+        regrowth.note_shrinking(at(0));
+        assert_eq!(
+            [4, 5, 6].map(|m| regrowth.take_due(at(m))),
+            [false, true, false]
+        );
+        regrowth.note_shrinking(at(10));
+        assert_eq!([19, 20].map(|m| regrowth.take_due(at(m))), [false, true]);
+    }
 }

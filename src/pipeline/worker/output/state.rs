@@ -9,7 +9,7 @@ use lakekey_core::enrich::Lookup;
 use super::breaker::Breaker;
 use super::buffers::{FirstWrite, PartitionBuffers};
 use super::open_topics::{Naming, OpenTopics, OutputTopic};
-use super::recovery::RecoveryCause;
+use super::recovery::{RecoveryCause, Regrowth};
 use crate::error::Error;
 use crate::kafka::{BatchSize, KafkaError, Produce};
 use crate::pipeline::topics::TopicDirectory;
@@ -33,6 +33,7 @@ pub(crate) struct Output<P: Produce> {
     /// Whether a record that a broker refused became a dead letter since this was last cleared.
     pub has_passed_refusal: bool,
     pub(super) topics: OpenTopics,
+    regrowth: Regrowth,
     pub(super) buffers: PartitionBuffers<P::Buffered>,
     /// More records are about to be read, so the next poll may leave the buffered ones to grow.
     pub(super) expects_more: bool,
@@ -67,6 +68,7 @@ impl<P: Produce> Output<P> {
     ) -> Self {
         Self {
             producer,
+            regrowth: Regrowth::default(),
             metrics: PendingMetrics::new(metrics),
             breaker,
             recovery: None,
@@ -192,8 +194,19 @@ impl<P: Produce> Output<P> {
         self.recovery.get_or_insert_default().is_explained = true;
     }
 
+    /// Asks for a producer with full batches, if smaller ones have been in use for long enough.
+    pub(crate) fn regrow_batches(&mut self, now: Instant) {
+        if self.recovery.is_none() && self.regrowth.take_due(now) {
+            self.request_renewal();
+            self.recovery.get_or_insert_default().batches = BatchSize::Full;
+        }
+    }
+
     /// Replaces the producer, and drops whatever the old one has queued.
-    pub(crate) fn renew(&mut self, batches: BatchSize) -> Result<(), Error> {
+    pub(crate) fn renew(&mut self, batches: BatchSize, now: Instant) -> Result<(), Error> {
+        if batches == BatchSize::Smaller {
+            self.regrowth.note_shrinking(now);
+        }
         self.topics.close_all();
         self.watched.clear();
         drop(self.buffers.purge());

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::early_verdict::{EarlyVerdict, ready};
+use super::schema_cache::Compiled;
 use super::state::{Enricher, ReaderKey};
 use crate::avro::Schema;
 use crate::enrich::mend::mender::Mender;
@@ -97,5 +98,11 @@ impl Enricher {
             self.buffer_datum(key, mended);
         }
         self.reading.is_current
+    }
+}
+
+impl Compiled for Mender {
+    fn schema(&self) -> &Schema {
+        &self.schema
     }
 }

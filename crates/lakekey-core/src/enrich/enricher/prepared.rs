@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::encrypted;
+use super::schema_cache::Compiled;
 use crate::avro::{Resolution, ResolutionScratch, Retyping, Schema};
 use crate::enrich::decide::decider::Decider;
 use crate::enrich::decide::storable::{Storable, StoredRecord};
@@ -237,4 +238,10 @@ fn question(rules: &Rules, reader: &AvroReader) -> Option<String> {
         types: reader.declared(slot),
     });
     other_writers.question(rules.table(), &declared.collect::<Vec<_>>())
+}
+
+impl Compiled for Prepared {
+    fn schema(&self) -> &Schema {
+        &self.writer
+    }
 }

@@ -106,7 +106,7 @@ impl<'a> KeyEvent<'a> {
                 path,
                 has_rows_ordering,
             } if is_late && !has_rows_ordering => self.late(table, &prior, path, is_own),
-            KeyAction::Delete { path, .. } => self.delete(table, &prior, path, rank),
+            KeyAction::Delete { path, .. } => self.delete(table, &prior, path, rank, is_own),
         }
     }
 
@@ -188,12 +188,18 @@ impl<'a> KeyEvent<'a> {
         prior: &KeyState<'a>,
         path: Option<&str>,
         rank: Ordering,
+        is_own: bool,
     ) -> Plan<'a> {
         let borrowed = (self.ordering.is_none() || rank.is_gt()).then_some(prior.ordering);
         let is_whole = path.is_some() && borrowed.is_none();
         let next = KeyState {
             kind: Kind::Deleted { at_ms: self.now_ms },
             ordering: borrowed.or(self.ordering).unwrap_or_default(),
+            // A repeated delete may borrow from a later event. Those between are repeats too.
+            offset: match is_own && borrowed.is_some() {
+                true => self.offset.max(prior.offset),
+                false => self.offset,
+            },
             ..self.first_state()
         };
         let mut deletes = prior.places.clone();

@@ -210,6 +210,7 @@ fn every_command_runs() {
             .replace("lakekey run ", "lakekey run --until-end ")
             .replace("s3://lake/orders", "lake")
             .replace("--topic orders", &format!("--topic {}", stage.name("in")))
+            .replace(r"shop\..*", &stage.name("in"))
             .replace("kafka:9092", &stage.brokers)
             .replace("http://registry:8081 > orders.toml", &stage.registry.url);
         let mut shell = Command::new("sh");

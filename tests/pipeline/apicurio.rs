@@ -87,3 +87,38 @@ fn an_id_that_the_registry_shows_to_be_global_needs_no_setting() {
         assert_eq!(stage.read("out")[0].record_key(), "o-1");
     }
 }
+
+/// As Apicurio 3.3 answers when the input's artifact has a draft, and the output's a rule.
+fn version_3() -> String {
+    serve(|request| {
+        let version = |n: u64, state| json!({"version": n.to_string(), "globalId": n, "contentId": n, "state": state, "artifactType": "AVRO"});
+        let path = request.path().strip_prefix("/apis/registry/").unwrap();
+        match path.split('/').collect::<Vec<_>>()[..] {
+            ["v2", .., "references"] => (200, json!([])),
+            ["v2", "ids", _, "2"] => (200, ORDER.parse().unwrap()),
+            ["v2", .., "2", "meta"] | ["v2", "groups", _, "artifacts", _, "meta"] => {
+                (200, version(2, "ENABLED"))
+            }
+            ["v2", .., "test"] => (
+                400,
+                json!({"name": "RuleViolationException", "message": "no"}),
+            ),
+            ["v3", .., "versions"] => {
+                let versions = [version(2, "ENABLED"), version(3, "DRAFT")];
+                (200, json!({"count": 2, "versions": versions}))
+            }
+            _ => (500, json!({"name": "IllegalArgumentException"})),
+        }
+    })
+}
+
+#[test]
+fn a_draft_and_a_broken_rule_are_no_outage_in_version_3() {
+    let (stage, _) = stage_with(&[], 4);
+    let url = version_3();
+    let settings = format!("[registry]\nkind = 'apicurio'\nurl = '{url}'\nid_bytes = 4\n");
+    stage.run("audit --strict", &settings).expect(0, &[]);
+    let checked = stage.run("check", &format!("{}{settings}", keyed::KEYED));
+    let printed = checked.expect(1, &["compatib"]).stdout;
+    assert!(!printed.contains("answered"), "{printed}");
+}

@@ -15,6 +15,7 @@ mod reader_schema;
 mod registries;
 mod shared_keys;
 mod side_channels;
+mod sql_types;
 #[path = "../support/mod.rs"]
 mod support;
 mod text_and_secrets;

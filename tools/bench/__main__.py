@@ -23,7 +23,7 @@ import time
 from pathlib import Path
 
 from tools import product
-from tools.bench import cases, chart, core, experiments, fleet, report
+from tools.bench import cases, chart, core, experiments, fleet, growth, report, tracking
 from tools.bench.contenders import CONTENDERS
 from tools.bench.experiments import Entry
 from tools.bench.lab import Lab, say
@@ -43,6 +43,9 @@ _PARTS = [
     "bad-days",
     "fleet",
     "table",
+    "tracking",
+    "payoff",
+    "growth",
     "core",
 ]
 _SIDE_CONTENDERS = ["copy-stock", "copy-tuned", "plain-rust", "streams", "lakekey"]
@@ -82,6 +85,9 @@ def parse() -> argparse.Namespace:
             "orders for one busy pipeline; each of fifty gets a twentieth",
         ),
         ("table-rows", 10_000_000, "rows of the table that is audited"),
+        ("tracked-keys", 10_000_000, "orders that are tracked, each with its own key"),
+        ("payoff-rows", 2_000_000, "rows of the two tables whose upserts are timed"),
+        ("growth-percent", 100, "scales the sizes of growth"),
         ("latency-seconds", 15, "how long the steady flow lasts, and the idle time after it"),
         ("baseline-rounds", 12, "runs of each build under each guarantee"),
         ("baseline-records", 600_000, "orders on which the two builds are compared"),
@@ -149,6 +155,14 @@ def measure(lab: Lab, args: argparse.Namespace, results: Results) -> None:
         results.runs.extend(fleet.measure(lab, args.fleet_records, args.rounds))
     if "table" in args.parts:
         results.runs.extend(experiments.table_audit(lab, args.table_rows, args.rounds))
+    if "tracking" in args.parts:
+        results.runs.extend(tracking.measure(lab, args.tracked_keys, args.rounds))
+    if "payoff" in args.parts:
+        results.runs.extend(experiments.beside_spark(lab, "payoff", [args.payoff_rows]))
+    if "growth" in args.parts:
+        share = args.growth_percent / 100
+        results.runs.extend(growth.measure(lab, share))
+        results.runs.extend(experiments.beside_spark(lab, "growth", growth.sizes("logs", share)))
     if "core" in args.parts:
         results.core.extend(core.measure(lab.binaries))
     if "baseline" in args.parts:

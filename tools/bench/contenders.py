@@ -25,6 +25,7 @@ class Contender:
     workers: int = 1
     is_baseline: bool = False
     is_keyed: bool = False
+    is_tracked: bool = False
 
     @property
     def enriches(self) -> bool:
@@ -40,6 +41,7 @@ CONTENDERS = {
     "lakekey": Contender("lakekey", "lakekey"),
     "lakekey-eos": Contender("lakekey, exactly-once", "lakekey", "exactly-once"),
     "lakekey-keyed": Contender("lakekey, keyed rows", "lakekey", is_keyed=True),
+    "lakekey-tracked": Contender("lakekey, tracking", "lakekey", is_keyed=True, is_tracked=True),
     "lakekey-2": Contender("lakekey, 2 workers", "lakekey", workers=2),
     "lakekey-eos-2": Contender("lakekey, exactly-once, 2 workers", "lakekey", "exactly-once", 2),
     "baseline": Contender("Baseline", "lakekey", is_baseline=True),
@@ -130,6 +132,8 @@ def lakekey_config(lab: Lab, contender: Contender, job: Job) -> product.Config:
         config["contract"] = {"topic": f"{output}-contracts"}
     if contender.is_keyed:
         config["output"]["value"] = "keyed-row"
+    if contender.is_tracked:
+        config["tracking"] = {"enabled": True, "dir": str(lab.scratch / output)}
     if contender.is_baseline:
         # The baseline gets its own topic, since an older build may not read a newer build's
         # contracts.

@@ -1,6 +1,7 @@
 """The measurements. A run counts only once every record it wrote has been checked."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ def alternate(lab: Lab, entries: Sequence[Entry], rounds: int) -> Iterator[Run]:
     for number in range(rounds):
         for experiment, name, backlog, setup in entries[:: -1 if number % 2 else 1]:
             with lab.job(backlog, setup) as job:
-                run = _drain(lab, experiment, name, job)
+                run = drain(lab, experiment, name, job)
             say(
                 f"{experiment} {number + 1}/{rounds} {name:14} {run.per_second:9,.0f}/s"
                 f" {run.per_cpu_second:9,.0f}/CPU s {run.peak_mib:5.0f} MiB {run.seconds:5.1f} s"
@@ -64,7 +65,7 @@ def _warm_up(lab: Lab, entries: Sequence[Entry]) -> None:
     list(alternate(lab, [entry._replace(experiment="warm-up") for entry in entries], 1))
 
 
-def _drain(lab: Lab, experiment: str, name: str, job: Job) -> Run:
+def drain(lab: Lab, experiment: str, name: str, job: Job) -> Run:
     with watch(command(lab, CONTENDERS[name], job), lab.scratch / f"{name}.log") as process:
         process.finish()
     backlog, written = job.source, _verify(lab, name, job)
@@ -120,6 +121,14 @@ def table_audit(lab: Lab, rows: int, rounds: int) -> list[Run]:
     if run_module("1.1.1", "tools.bench.stored", *map(str, arguments)) != 0:
         raise ToolError("the audit of a table, or Spark beside it, failed")
     return [Run(**run) for run in json.loads((lab.scratch / "table.json").read_text())]
+
+
+def beside_spark(lab: Lab, part: str, sizes: Sequence[int]) -> list[Run]:
+    os.environ["LAKEKEY_BIN"] = str(lab.binaries / "lakekey")
+    arguments = [part, lab.broker, lab.scratch, *sizes]
+    if run_module("1.1.1", "tools.bench.lake", *map(str, arguments)) != 0:
+        raise ToolError(f"the part of {part} that needs Spark failed")
+    return [Run(**run) for run in json.loads((lab.scratch / "lake.json").read_text())]
 
 
 def _verify(lab: Lab, name: str, job: Job) -> dict[str, Any]:

@@ -29,7 +29,7 @@ _SMALL = Setup(partitions=3)
 
 def measure(lab: Lab, records: int, rounds: int) -> Iterator[Run]:
     for number in range(rounds):
-        runs = [_idle(lab), _all_busy(lab, records)]
+        runs = [_idle(lab), all_busy(lab, lab.backlog("orders", records // 20), PIPELINES)]
         runs += [_one_busy(lab, records, idle) for idle in [0, PIPELINES - 1][:: (-1) ** number]]
         for run in runs:
             say(
@@ -49,10 +49,9 @@ def _idle(lab: Lab) -> Run:
     return Run("fleet-idle", "lakekey", 0, 0, 0, 0, process.peak_mib, 0, _IDLE_SECONDS, cpu)
 
 
-def _all_busy(lab: Lab, records: int) -> Run:
-    backlog = lab.backlog("orders", records // 20)
+def all_busy(lab: Lab, backlog: Batch, pipelines: int) -> Run:
     with contextlib.ExitStack() as stack:
-        jobs = [stack.enter_context(lab.job(backlog, Setup())) for _ in range(PIPELINES)]
+        jobs = [stack.enter_context(lab.job(backlog, Setup())) for _ in range(pipelines)]
         with watch([*_command(lab, jobs, 0), "--until-end"], lab.scratch / "fleet.log") as process:
             process.finish()
         return _verified(lab, "fleet-busy", jobs, process, process.total_cpu)

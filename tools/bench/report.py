@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tools.bench import comparison, fleet
+from tools.bench import comparison, fleet, growth, tracking
 from tools.bench.cases import BAD_DAYS, NETWORKS
 from tools.bench.contenders import CONTENDERS
 from tools.bench.results import Results, Spread
@@ -70,6 +70,7 @@ def markdown(results: Results) -> str:
         if (runs := results.select("table", name))
     ]:
         parts += ["## A table", _table(["Contender", "Rows", "Seconds"], rows)]
+    parts += _tracking(results) + _growth(results)
     if rows := [
         [
             _WORKLOADS[entry.workload],
@@ -102,6 +103,36 @@ def markdown(results: Results) -> str:
     ]:
         parts += ["## Targets", _table(["lakekey", "Target", "Measured", "Result"], rows)]
     return "\n\n".join(parts) + "\n"
+
+
+def _tracking(results: Results) -> list[str]:
+    parts = []
+    labels = {tracking.UNTRACKED: "Keyed rows", tracking.TRACKED: "With tracking"}
+    if rows := [
+        [label, f"{runs[0].records:,}", *_cells(results, case, name)]
+        for case in tracking.CASES
+        for name, label in (labels | {tracking.RESTORE: "A restore, as a whole process"}).items()
+        if (runs := results.select(case, name))
+    ]:
+        parts += ["## Tracking", _table(["Contender", "Keys", *_COLUMNS], rows)]
+    if disk := results.spread("tracking", tracking.RESTORE, "record_bytes"):
+        parts.append(f"Each key takes {disk:.0f} bytes of disk.")
+    if rows := [
+        [label, f"{runs[0].records:,}", f"{results.spread('payoff', name, 'seconds'):.1f}"]
+        for name, label in {"lakekey": "SIMPLE, behind lakekey", "record-index": "RECORD_INDEX"}.items()
+        if (runs := results.select("payoff", name))
+    ]:
+        parts += ["## An upsert with moves", _table(["Index", "Rows", "Seconds"], rows)]
+    return parts
+
+
+def _growth(results: Results) -> list[str]:
+    rows = [
+        [title, f"{run.records:,}", f"{run.cpu_seconds:.1f}", f"{run.peak_mib:,.0f}"]
+        for case, (title, _) in growth.CASES.items()
+        for run in results.select(f"growth-{case}", "lakekey")
+    ]
+    return ["## Growth", _table(["Case", "Size", "CPU s", "Peak MiB"], rows)] if rows else []
 
 
 def _cases(results: Results, titles: Mapping[str, str]) -> list[list[str]]:

@@ -3,10 +3,12 @@
 import operator
 from dataclasses import dataclass
 
+from tools.bench import growth
 from tools.bench.cases import GUARANTEES, NETWORKS
 from tools.bench.contenders import CONTENDERS
 from tools.bench.lab import NEW_TENANTS
 from tools.bench.results import Results, Spread
+from tools.bench.tracking import RESTORE, TRACKED, UNTRACKED
 
 _SECOND, _CPU, _MEMORY = "per_second", "per_cpu_second", "peak_mib"
 
@@ -34,7 +36,7 @@ class Target:
 
 
 def targets(results: Results) -> list[Target]:
-    parts = [_orders, _steady, _scale, _networks, _bad_days, _lake]
+    parts = [_orders, _steady, _scale, _networks, _bad_days, _lake, _tracking, _growth]
     return [target for part in parts for target in part(results)]
 
 
@@ -138,3 +140,28 @@ def _lake(results: Results) -> list[Target]:
         Target("Time to audit a table, against Spark's to read it", audit, "under", 1),
         Target("Peak memory to audit a table", own("table", _MEMORY), "under", 512, " MiB"),
     ]
+
+
+def _tracking(results: Results) -> list[Target]:
+    tracked = ("tracking", TRACKED)
+    rate = results.compare(_SECOND, tracked, ("tracking", UNTRACKED))
+    restore = results.compare(_SECOND, ("tracking", RESTORE), tracked)
+    payoff = results.compare("seconds", ("payoff", "record-index"), ("payoff", "lakekey"))
+    return [
+        Target("Per second, tracking against keyed rows", rate, "at least", 0.5),
+        Target("Peak memory of tracking", results.spread(*tracked, _MEMORY), "under", 512, " MiB"),
+        Target("Per second, a restore against tracking", restore, "at least", 1),
+        Target("An upsert's time under RECORD_INDEX, against ours", payoff, "at least", 2),
+    ]
+
+
+def _growth(results: Results) -> list[Target]:
+    found = []
+    for case, (title, _) in growth.CASES.items():
+        runs = results.select(f"growth-{case}", "lakekey")
+        time = Spread.of([large.cpu_seconds / runs[0].cpu_seconds for large in runs[1:]])
+        found.append(Target(f"{title}: CPU time at ten times the size", time, "at most", 12))
+        if case in ("replay", "replay-hot", "schemas"):
+            memory = Spread.of([large.peak_mib for large in runs[1:]])
+            found.append(Target(f"{title}: peak memory", memory, "under", 512, " MiB"))
+    return found

@@ -130,7 +130,9 @@ impl FolderRequest<'_> {
         taken: &Taken,
         context: &Context<'_>,
     ) -> Result<Vec<String>, Error> {
-        let config = base.load()?;
+        let mut named = base.clone();
+        new_table::name_provisionally(&mut named);
+        let config = named.load()?;
         let kafka = config
             .input_kafka()
             .map_err(|error| error.reword(|why| format!("{why}; give --brokers")))?;

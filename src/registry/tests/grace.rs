@@ -78,3 +78,17 @@ fn in_a_flood_every_id_is_asked_about_before_any_grace_ends_and_at_a_bounded_rat
         "{requests}"
     );
 }
+
+#[test]
+fn an_id_that_is_needed_leaves_the_queue_of_prefetches() {
+    let server = Server::start(|call| match call.path() {
+        "/schemas/ids/1" => schema(ORDER),
+        _ => error(404, 40403),
+    });
+    // Each unknown id keeps its permit for longer than the lookup waits.
+    let registry = with_grace(&server, 10 * REQUEST_TIMEOUT);
+    for id in (5_000..6_100).chain([1]) {
+        registry.prefetch_schema(in_topic("orders", SchemaRef::Id(id)));
+    }
+    assert_eq!(fields(&registry, ONE), ["id"]);
+}

@@ -458,6 +458,30 @@ tests:
         eval_time: 5m
         exp_alerts: []
 
+  - name: LakekeyStateDiskDown fires in a lasting outage
+    interval: 1m
+    input_series:
+      - series: lakekey_outage{job="lakekey", pipeline="orders", instance="a:9464", cause="disk"}
+        values: 1x5
+    alert_rule_test:
+      - alertname: LakekeyStateDiskDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: lakekey, pipeline: orders, instance: "a:9464", cause: disk}
+            exp_annotations:
+              summary: "orders on a:9464 cannot keep its tracked state, and is waiting."
+              runbook: docs/how-to/alerts.md#lakekeystatediskdown
+
+  - name: LakekeyStateDiskDown is quiet over a blip
+    interval: 1m
+    input_series:
+      - series: lakekey_outage{job="lakekey", pipeline="orders", instance="a:9464", cause="disk"}
+        values: 0x4 1
+    alert_rule_test:
+      - alertname: LakekeyStateDiskDown
+        eval_time: 5m
+        exp_alerts: []
+
   - name: LakekeyDeadLettersWaiting counts each letter once, and no superseded one
     interval: 1m
     input_series:

@@ -129,6 +129,15 @@ groups:
           summary: "{{ $labels.pipeline }} on {{ $labels.instance }} cannot use Kafka (cause: {{ $labels.cause }})."
           runbook: docs/how-to/alerts.md#lakekeykafkadown
 
+      - alert: LakekeyStateDiskDown
+        expr: lakekey_outage{cause="disk"} == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.pipeline }} on {{ $labels.instance }} cannot keep its tracked state, and is waiting."
+          runbook: docs/how-to/alerts.md#lakekeystatediskdown
+
       - alert: LakekeyStoreDown
         expr: lakekey_outage{cause="store"} == 1
         for: 2m

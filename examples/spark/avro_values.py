@@ -2,7 +2,7 @@
 
 import uuid
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from pyspark.sql import Column
 from pyspark.sql import functions as sql
@@ -21,8 +21,13 @@ _CONFLUENT_GUID = 1
 _GLUE_ZLIB = 5
 
 
+def header(name: str) -> Column:
+    found = sql.filter("headers", lambda entry: entry.key == name)
+    return sql.try_element_at(found, sql.lit(-1)).value
+
+
 class Framing:
-    def __init__(self, options: Mapping[str, str], header: Callable[[str], Column]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         prefix = "lakekey.registry."
         self._registry = {
             k.removeprefix(prefix): v for k, v in options.items() if k.startswith(prefix)
@@ -30,13 +35,12 @@ class Framing:
         self._kind = self._registry.get("kind", "confluent")
         if self._kind != "glue" and "url" not in self._registry:
             raise ValueError("give --registry for Avro, or --config for JSON")
-        self._header = header
         lengths = {"confluent": 5, "apicurio": 1 + int(self._registry.get("id_bytes", 8))}
         self._prefix_length = lengths.get(self._kind, 18)
 
     def label(self) -> Column:
         """Where a record names its schema, and those bytes: such as `prefix 0000000007`."""
-        places = {name: self._header(name) for name in _ID_HEADERS[self._kind]}
+        places = {name: header(name) for name in _ID_HEADERS[self._kind]}
         places[_PREFIX] = sql.substring("value", 1, self._prefix_length)
         return sql.coalesce(*(sql.concat(sql.lit(f"{n} "), sql.hex(b)) for n, b in places.items()))
 

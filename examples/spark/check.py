@@ -4,9 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
+import hudi_sink
 from examples import hudi_files, pipeline
 from examples.pipeline import EVENTS, ROUTINGS, Output, Pipeline, expect, expect_rows
-import hudi_sink
 from tools.spark.session import start_spark
 
 HERE = Path(__file__).parent

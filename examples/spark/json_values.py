@@ -15,6 +15,8 @@ from pyspark.sql import types as kinds
 
 # An object in the JVM.
 Java = Any
+# Any of Spark's types.
+Kind = Any
 
 _AS_TEXT = (kinds.IntegerType, kinds.LongType, kinds.FloatType, kinds.DoubleType, kinds.DateType)
 _TIMESTAMPS = (kinds.TimestampType, kinds.TimestampNTZType)
@@ -44,7 +46,7 @@ def decode(spark: SparkSession, text: Column, options: Mapping[str, str]) -> Col
 class _Reading:
     spelling: str
 
-    def as_written(self, kind: Any, decimal: kinds.DataType | None) -> Any:
+    def as_written(self, kind: Kind, decimal: kinds.DataType | None) -> Kind:
         """The type that loses nothing of a value."""
         if isinstance(kind, kinds.StructType):
             fields = [kinds.StructField(f.name, self.as_written(f.dataType, decimal)) for f in kind]
@@ -58,7 +60,7 @@ class _Reading:
         is_text = isinstance(kind, kinds.BinaryType) and self.spelling == "hudi"
         return kinds.StringType() if is_text or isinstance(kind, _AS_TEXT + _TIMESTAMPS) else kind
 
-    def convert(self, value: Column, packed: Column, kind: Any, avro: Java) -> Column:
+    def convert(self, value: Column, packed: Column, kind: Kind, avro: Java) -> Column:
         """`packed` is the same value, with its decimals read as base64."""
         if avro.isUnion():
             avro = next(branch for branch in avro.getTypes() if branch.getName() != "null")

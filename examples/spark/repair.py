@@ -2,8 +2,8 @@
 
 spark-submit repair.py --table PATH --config writer.properties --plan plan.jsonl [NAME=VALUE ...]
 
-The writer must be stopped from before the plan is made until this has finished. The plan holds every
-row that it writes, so after a failure it can be applied again.
+The writer must be stopped from before the plan is made until this has finished. The plan holds
+every row that it writes, so after a failure it can be applied again.
 """
 
 import argparse
@@ -54,7 +54,9 @@ class Repair:
         if written := upserts.count():
             self._write(upserts, "upsert", {})
         if left:
-            raise SystemExit(f"error: {left} rows were not deleted; are these the writer's options?")
+            raise SystemExit(
+                f"error: {left} rows were not deleted; are these the writer's options?"
+            )
         return f"Deleted {deleted} rows, and wrote {written}."
 
     def _snapshot(self) -> DataFrame:

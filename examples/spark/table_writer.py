@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from functools import reduce
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 import avro_values
 import json_values
+from avro_values import header
 
 NAME = "hoodie.table.name"
 PATH = "lakekey.path"
@@ -79,9 +80,9 @@ class TableWriter:
     def _decode(self, batch: DataFrame) -> Iterator[DataFrame]:
         """The records of each schema in the batch, as `event` and `headers`."""
         options = self._options
-        framing = None if _JSON_SCHEMA in options else avro_values.Framing(options, _header)
+        framing = None if _JSON_SCHEMA in options else avro_values.Framing(options)
         # A JSON row brings its schema if its input did, since no registry tells of a new column.
-        label = framing.label() if framing else _header("lakekey.row_schema").cast("string")
+        label = framing.label() if framing else header("lakekey.row_schema").cast("string")
         labelled = batch.withColumn("label", label)
         for found, is_null in labelled.select("label", sql.isnull("value")).distinct().collect():
             if is_null:
@@ -123,13 +124,8 @@ def _flatten(events: DataFrame) -> DataFrame:
     # Use a keyed row's column names, because Hudi would drop columns named like the headers.
     headers = {"lake_key": "_hoodie_record_key", "lake_path": "_hoodie_partition_path"}
     # Left binary, a header would reach the table in hexadecimal.
-    added = [_header(name).cast("string").alias(column) for column, name in headers.items()]
+    added = [header(name).cast("string").alias(column) for column, name in headers.items()]
     return events.select("event.*", *added)
-
-
-def _header(name: str) -> Column:
-    found = sql.filter("headers", lambda entry: entry.key == name)
-    return sql.try_element_at(found, sql.lit(-1)).value
 
 
 def _quoted(name: str) -> str:

@@ -63,7 +63,8 @@ impl Pipelines {
     pub(super) fn start(&mut self, handles: &[Arc<PipelineHandle>]) {
         self.clients
             .expect_workers(handles.iter().map(|handle| handle.config.workers).sum());
-        for handle in handles.iter().cloned() {
+        for handle in handles {
+            let handle = handle.clone();
             self.handles.lock().push(handle.clone());
             if self.is_stopping.load(Ordering::SeqCst) {
                 handle.request_stop();

@@ -13,7 +13,9 @@ use super::fetch_size::{FetchLimits, FetchSize};
 use super::ffi::{Client, Record};
 use super::partition_list::{commits_of, offset_list, offsets_of, partition_list};
 use super::settings::{KafkaSettings, Side};
-use super::types::{Commits, InputRecord, KafkaError, Offsets, Partition, is_unreadable};
+use super::types::{
+    Commits, InputRecord, KafkaError, Offsets, Partition, is_unreadable, why_unreadable,
+};
 use crate::error::Error;
 
 /// Reads each partition in `starts` up to its offset in `ends`.
@@ -201,7 +203,10 @@ impl RangeReader {
         Error::Failed(format!(
             "{} holds an unreadable batch: {}",
             topics.join(" or "),
-            detail.map_or(code.to_string(), |detail| format!("{code}: {detail}")),
+            why_unreadable(
+                code,
+                &detail.map_or(code.to_string(), |detail| format!("{code}: {detail}"))
+            ),
         ))
     }
 

@@ -21,8 +21,7 @@ fn recorded_tables() -> Vec<PathBuf> {
     tables
 }
 
-/// The key, the path, `step` and `note` of each row, sorted.
-fn snapshot(folder: &Path) -> (Vec<String>, Coverage) {
+fn scan(folder: &Path, visit: impl Fn(u64, &Rows) + Copy + Send + Sync) -> Coverage {
     let base = Location::Local(folder.into());
     let name = folder.file_name().unwrap().to_str().unwrap();
     let settings = HudiSettings {
@@ -36,6 +35,11 @@ fn snapshot(folder: &Path) -> (Vec<String>, Coverage) {
         limit: None,
         progress: &ProgressBar::hidden(),
     };
+    scan.run(|_| visit).unwrap()
+}
+
+/// The key, the path, `step` and `note` of each row, sorted.
+fn snapshot(folder: &Path) -> (Vec<String>, Coverage) {
     let found = Mutex::new(Vec::new());
     let visit = |_, rows: &Rows| {
         let columns = [
@@ -53,7 +57,7 @@ fn snapshot(folder: &Path) -> (Vec<String>, Coverage) {
             found.lock().push(json!(row).to_string());
         }
     };
-    let coverage = scan.run(|_| visit).unwrap();
+    let coverage = scan(folder, visit);
     let mut found = found.into_inner();
     found.sort();
     (found, coverage)
@@ -78,4 +82,11 @@ fn the_rows_are_those_of_sparks_snapshot() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_panic_of_the_visitor_is_not_taken_for_a_damaged_file() {
+    let visit = |_, _: &Rows| panic!("a fault of our own");
+    let outcome = std::panic::catch_unwind(|| scan(&recorded_tables()[0], visit));
+    assert!(outcome.is_err());
 }

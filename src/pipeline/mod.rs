@@ -1,7 +1,7 @@
 //! One flow from input topics to output topics: its workers, and the threads beside them.
 //!
-//! Each module imports only those before it: `mode`, `stop`, `checkpoint`, `topics`, `replay`,
-//! `worker`, `state`, `process`, `simulation`.
+//! Each module imports only those before it: `mode`, `stop`, `checkpoint`, `topics`,
+//! `tracked_inputs`, `replay`, `worker`, `state`, `process`, `simulation`.
 
 mod checkpoint;
 mod mode;
@@ -12,6 +12,7 @@ mod simulation;
 mod state;
 mod stop;
 mod topics;
+mod tracked_inputs;
 mod worker;
 
 pub(crate) use mode::Mode;

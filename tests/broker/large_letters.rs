@@ -172,3 +172,22 @@ fn stored_parts_are_found_among_other_records_and_their_loss_is_told() {
         .run("dlq list", ORDERS)
         .expect(0, &["orders/3@41", "has lost some of its parts"]);
 }
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_batch_that_unpacks_past_the_clients_limit_names_that_limit() {
+    let stage = Stage::on_broker().with_topics();
+    let properties = [
+        ("message.max.bytes", "10000000"),
+        ("compression.type", "zstd"),
+    ];
+    let large = order_with(json!({"note": "a".repeat(8_000_000)}));
+    stage.send(&stage.client(&properties).create().unwrap(), "in", &[large]);
+    let narrow = "input.kafka.'fetch.max.bytes' = 1000000\ninput.kafka.'receive.message.max.bytes' = 2000000";
+    for command in ["audit", "run --until-end"] {
+        stage
+            .run(command, narrow)
+            .expect(1, &["more than receive.message.max.bytes"]);
+    }
+    stage.enrich("").expect(0, &["Read 1 record"]);
+}

@@ -37,7 +37,7 @@ _ENVELOPE = {
 def row(number: int, country: str, version: int, created_at: int = MARCH_1) -> Row:
     day = "2026/03/01" if created_at == MARCH_1 else "1970/01/21"
     columns = {"country": country, "version": version, "created_at": created_at}
-    return order(number, **columns, _hoodie_partition_path=f"{country}/{day}")
+    return order(number) | columns | {"_hoodie_partition_path": f"{country}/{day}"}
 
 
 class Scene:
@@ -158,7 +158,7 @@ def test_an_event_that_arrives_meanwhile_is_not_undone(scene: Scene) -> None:
     pipeline.process.send_signal(signal.SIGSTOP)
     config = product.write_config(scene.folder / "repair.toml", pipeline.config)
     command = [product.binary(), "repair", "--yes", "--json", "--save", scene.saved, "-c", config]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as repair:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as repair:
         wait_for("the rows to be saved", scene.saved.exists)
         scene.send([row(1, "IN", 1)])
         pipeline.process.send_signal(signal.SIGCONT)
@@ -188,3 +188,13 @@ def test_a_plain_streams_key_may_live_in_two_paths(pipeline: Pipeline, tmp_path:
     pipeline.command("repair", "--unique-keys", "--out", str(tmp_path / "plan"))
     _, step = map(json.loads, (tmp_path / "plan").read_text().splitlines())
     assert (step["action"], step["row"]) == ("delete", row(9, "IN", 1))
+
+
+def test_a_tables_rows_seed_tracking_for_keys_that_the_input_lacks(scene: Scene) -> None:
+    scene.store([row(1, "IN", 4), row(2, "US", 5)])
+    scene.send([row(1, "US", 6), 2, 3])
+    scene.pipeline.command("run", "--until-end")
+    moved = {("d", 1, "IN/2026", 6), ("u", 1, "US/2026", 6)}
+    assert {event for event in scene.output() if event[1] < 3} == moved | {("d", 2, "US/2026", 5)}
+    listed = scene.pipeline.command("dlq", "list", "--json").splitlines()
+    assert [json.loads(line)["row"]["before"]["id"] for line in listed] == [3]

@@ -135,3 +135,13 @@ fn a_flattened_delete_that_the_writer_would_store_as_a_row_is_a_dead_letter() {
     assert_eq!(stage.read("out").len(), 1);
     assert_eq!(stage.read("dlq")[0].reason(), "bad_schema");
 }
+
+#[test]
+fn a_letter_is_listed_by_its_record_key_or_else_by_its_decoded_kafka_key() {
+    let old = order_with(json!({"id": "o-7", "at": 5})).keyed(key("other"));
+    let stage = stage_with(&[old, Event::of("junk").keyed(key("k-8"))]);
+    stage.enrich(UNTRACKED);
+    stage
+        .run("dlq list", "")
+        .expect(0, &[" o-7 ", r#" {"id":"k-8"} "#]);
+}

@@ -1,6 +1,5 @@
 """Whole commands at one size and at ten times it, to show that none grows faster than its job."""
 
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -58,7 +57,9 @@ def whole(command: list[str], log: Path, size: int) -> Run:
     with watch(command, log) as process:
         process.finish()
     seconds, cpu = process.seconds, process.total_cpu
-    return Run("", "lakekey", size, 0, size / seconds, size / cpu, process.peak_mib, 0, seconds, cpu)
+    return Run(
+        "", "lakekey", size, 0, size / seconds, size / cpu, process.peak_mib, 0, seconds, cpu
+    )
 
 
 def lakekey(lab: Lab, config: product.Config, size: int, *arguments: str) -> Run:

@@ -107,12 +107,17 @@ def payoff(spark: SparkSession, topics: Topics, scratch: Path, rows: int) -> Ite
         changes = _rows(moved, commit, str(commit + 100)) if commit else _rows(ids, 0)
         batches = {"record-index": changes, "lakekey": pipeline.enriched(changes)}
         for name in list(batches)[:: (-1) ** commit]:
-            seconds = _write(batches[name], scratch / name, options[name] | ({} if commit else _LOAD))
+            seconds = _write(
+                batches[name], scratch / name, options[name] | ({} if commit else _LOAD)
+            )
             say(f"payoff {commit}/{_COMMITS} {name:12} {seconds:5.1f} s")
             if commit > 1:
                 yield Run("payoff", name, rows, 0, 0, 0, 0, 0, seconds, 0)
     tables = [spark.read.format("hudi").load(str(scratch / n)).select(*_TYPES) for n in options]
-    if any(table.count() != rows for table in tables) or not tables[0].exceptAll(tables[1]).isEmpty():
+    if (
+        any(table.count() != rows for table in tables)
+        or not tables[0].exceptAll(tables[1]).isEmpty()
+    ):
         raise ToolError("the two tables differ, or have a row twice")
     topics.delete_all(pipeline.name)
 
@@ -140,7 +145,10 @@ def mending(spark: SparkSession, topics: Topics, scratch: Path, rows: int) -> It
 
 
 def main(part: str, broker: str, scratch: Path, sizes: list[int]) -> None:
-    spark, measure = start_spark(scratch, full_jit=True), {"payoff": payoff, "growth": mending}[part]
+    spark, measure = (
+        start_spark(scratch, full_jit=True),
+        {"payoff": payoff, "growth": mending}[part],
+    )
     runs = [run for size in sizes for run in measure(spark, Topics(broker), scratch, size)]
     (scratch / "lake.json").write_text(json.dumps([dataclasses.asdict(run) for run in runs]))
     spark.stop()

@@ -119,7 +119,10 @@ def _tracking(results: Results) -> list[str]:
         parts.append(f"Each key takes {disk:.0f} bytes of disk.")
     if rows := [
         [label, f"{runs[0].records:,}", f"{results.spread('payoff', name, 'seconds'):.1f}"]
-        for name, label in {"lakekey": "SIMPLE, behind lakekey", "record-index": "RECORD_INDEX"}.items()
+        for name, label in {
+            "lakekey": "SIMPLE, behind lakekey",
+            "record-index": "RECORD_INDEX",
+        }.items()
         if (runs := results.select("payoff", name))
     ]:
         parts += ["## An upsert with moves", _table(["Index", "Rows", "Seconds"], rows)]

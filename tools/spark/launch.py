@@ -20,6 +20,7 @@ def run_module(release: str, module: str, *arguments: str) -> int:
         "SPARK_JARS": class_path(pom, f"hudi.version={release}", f"spark.version={SPARK}"),
         "PYTHONPATH": os.pathsep.join(map(str, [_pyspark(), ROOT, pom.parent])),
         "SPARK_HOME": str(_pyspark() / "pyspark"),
+        "PYSPARK_PYTHON": sys.executable,
         "SPARK_LOCAL_IP": "127.0.0.1",
     }
     command = [sys.executable, "-P", "-u", "-m", module, *arguments]

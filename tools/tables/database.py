@@ -106,7 +106,9 @@ def _to_the_lake(stage: Stage, prefix: str, folder: Path) -> str:
     failed = hudi_sink.write_round(stage.spark, hudi_sink.parse([f"--config={writers}"]))
     if failed != ["broken.properties"]:
         raise ToolError(f"the job failed on {failed}")
-    print(product.run(tables, "status"))
+    for status in json.loads(product.run(tables, "status", "--json")):
+        if status["lag"] or status["dead_letters"] or not status["last_commit"]:
+            raise ToolError(f"a pipeline has not finished: {status}")
     return printed
 
 
@@ -143,7 +145,9 @@ def _is_equal(source: Any, stored: Any) -> bool:  # noqa: ANN401
     match source, stored:
         case dict(), dict():
             names = {name: _avro_name(name) for name in source}
-            return all(n in stored and _is_equal(source[name], stored[n]) for name, n in names.items())
+            return all(
+                n in stored and _is_equal(source[name], stored[n]) for name, n in names.items()
+            )
         case dict(), str():
             return bool(source == json.loads(stored))
         case list(), list():

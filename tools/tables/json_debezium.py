@@ -1,4 +1,4 @@
-"""Real Debezium with Connect's JsonConverter, with schemas on and off, against PostgreSQL itself."""
+"""Real Debezium with Connect's JsonConverter, with schemas on and off, against PostgreSQL."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,8 @@ from tools.tables.trial import Stage
 
 _CREATE = """
 create table orders (
-    id int primary key, country text not null, status text default 'new', price numeric(12, 2), day date);
+    id int primary key, country text not null, status text default 'new',
+    price numeric(12, 2), day date);
 alter table orders replica identity full;
 insert into orders
 select n, (array['DE', 'IN', 'US'])[1 + n % 3], 'new', (n - 5) * 1234.56, date '2026-03-01' + n
@@ -96,7 +97,7 @@ def violations(stage: Stage, registry: str) -> Iterator[str]:
         }
         columns = {name: name for name in _TYPES}
         if has_schemas:
-            # Debezium's own date type is a plain number of days, in Avro too.
+            # Without SQL types, Debezium's date is a plain number of days.
             columns["day"] = "date_from_unix_date(day)"
         else:
             config["input"]["schema"] = str(schema)
@@ -105,6 +106,7 @@ def violations(stage: Stage, registry: str) -> Iterator[str]:
         job.advance()
         rows = job.rows([f"coalesce(cast({column} as string), '')" for column in columns.values()])
         if sorted(rows.values()) != sorted(source):
-            yield f"with schemas.enable={has_schemas} the table is {sorted(rows.values())}, and not {sorted(source)}"
+            stored = sorted(rows.values())
+            yield f"with schemas.enable={has_schemas} the table is {stored}, not {sorted(source)}"
         if letters := job.letters():
             yield f"with schemas.enable={has_schemas} there are dead letters: {letters}"

@@ -1,4 +1,4 @@
-"""JSON and mended streams, written by the shipped Spark job and compared with a clean Avro stream."""
+"""JSON and mended streams, written by the shipped Spark job, against a clean Avro stream."""
 
 import base64
 import json
@@ -164,10 +164,10 @@ _SPELLINGS: list[tuple[object, list[str]]] = [
 
 
 def key_violations(stage: Stage) -> list[str]:
-    """Compares `lakekey keys` with the keys that Hudi stores for what `from_json` makes of values."""
+    """Compares `lakekey keys` with the keys that Hudi stores for what `from_json` reads."""
     fields = [{"name": f"c{n}", "type": ["null", kind]} for n, (kind, _) in enumerate(_SPELLINGS)]
     schema = stage.folder / "spellings.avsc"
-    key_fields = [{"name": "id", "type": "long"}, *fields]
+    key_fields: list[Record] = [{"name": "id", "type": "long"}, *fields]
     schema.write_text(json.dumps({"type": "record", "name": "Row", "fields": key_fields}))
     cases = [(f"c{n}", text) for n, (_, texts) in enumerate(_SPELLINGS) for text in texts]
     lines = [f'{{"id": {number}, "{name}": {text}}}' for number, (name, text) in enumerate(cases)]
@@ -183,7 +183,8 @@ def key_violations(stage: Stage) -> list[str]:
     answers = map(json.loads, stage.lakekey(config, "keys", str(data)).splitlines())
     printed = read_properties(stage.spark, stage.lakekey(config, "writer-config"))
     row = json_values.decode(stage.spark, sql.col("value"), printed)
-    table = stage.table(printed)
+    # By default Spark fails on the 30th of February, where it would otherwise give a null.
+    table = stage.table(printed | {"spark.sql.legacy.timeParserPolicy": "CORRECTED"})
     table.write_frame(stage.spark.read.text(str(data)).select(row.alias("row")).select("row.*"))
     stored = {
         number: rest for number, *rest in table.select("id", "_hoodie_record_key", "struct(*)")

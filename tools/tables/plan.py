@@ -17,6 +17,7 @@ SOURCES = [
     "adoption",
     "cutover",
     "demo",
+    "framings",
     "json",
     "json-debezium",
     "postgres",
@@ -90,12 +91,8 @@ def parser() -> argparse.ArgumentParser:
         nargs="+",
         choices=SOURCES,
         default=SOURCES,
-        help="seeded streams; keyed rows under each kind of path; the ends of every type, and "
-        "altered columns; awkward types; each type as the ordering field; audits of tables with a "
-        "history; repairs; a cut-over to lakekey and back by Streamer's checkpoint, or by a Spark stream; "
-        "the demo's events; JSON and mended streams; Debezium's JSON; "
-        "Postgres with Debezium and Apicurio; or a database of 40 tables. The last three run under "
-        "the last release",
+        help="CONTRIBUTING.md says what each checks. Those that need PostgreSQL run under the last "
+        "release only",
     )
     return parser
 

@@ -23,6 +23,7 @@ from tools.tables import (
     debezium,
     demo,
     extremes,
+    framings,
     json_debezium,
     json_streams,
     paths,
@@ -184,6 +185,9 @@ def main() -> int:
                     path_trials(stage, report, registry)
                 type_trials(stage, report, registry, args)
                 json_trials(stage, report, registry, args)
+                if "framings" in args.source:
+                    title = f"{release} the Spark job reads every framing"
+                    report.run(title, partial(framings.violations, spark))
                 if "cutover" in args.source:
                     title = f"{release} a Spark stream moves to lakekey's output, and back"
                     report.run(title, partial(cutover.violations, stage, registry))

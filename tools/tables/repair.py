@@ -1,4 +1,4 @@
-"""A table that a stream has left wrong: `audit --source` must find its faults, and `repair` mend them.
+"""A table that a stream has left wrong, which `audit --source` must see and `repair` mend.
 
 The topic has lost the events of the `old` rows, so only the table's own merge rule can mend those.
 """
@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from confluent_kafka import OFFSET_END, Producer, TopicPartition
 from pyspark.sql import Row
@@ -82,7 +81,9 @@ class _Trial:
         self._commit(self._source.changes("new", 50, deletes=False))
         # The writer loses some events.
         lost = self._source.changes("lost", 3, deletes=False)
-        self._commit(lost + self._source.changes("new", 70, deletes=True), lost={c.id for c in lost})
+        self._commit(
+            lost + self._source.changes("new", 70, deletes=True), lost={c.id for c in lost}
+        )
         if self._form == "flat rows":
             twice = [Event(self._source.rows[row], ROW, 0, 0, None) for row in self._twice()]
             self._table.commit(twice * 2, {f"{plan.WRITE}.operation": "bulk_insert"})
@@ -127,7 +128,9 @@ class _Trial:
         return events
 
     def _rows(self) -> list[Record]:
-        return [_plain(dict(zip(_COLUMNS, row, strict=True))) for row in self._table.select(*_COLUMNS)]
+        return [
+            _plain(dict(zip(_COLUMNS, row, strict=True))) for row in self._table.select(*_COLUMNS)
+        ]
 
     def _differences(self) -> Counter[str]:
         """How Spark's rows differ from the source, for the keys that the topic holds."""
@@ -153,7 +156,7 @@ class _Trial:
 def _plain(row: Record) -> Record:
     """Gives a row of the source and one from Spark the same Python types."""
 
-    def plain(value: Any) -> Any:
+    def plain(value: object) -> object:
         if isinstance(value, Row):
             return value.asDict()
         if isinstance(value, datetime):

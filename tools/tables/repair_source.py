@@ -74,7 +74,7 @@ class Source:
     def _change(self, row: str, is_delete: bool) -> Change:
         self._position += 1
         number = self._position
-        if is_delete and self.rows.pop(row, None):
+        if is_delete and self.rows.pop(row, None) is not None:
             self.deleted.add(row)
             return Change(row, number, None)
         self.deleted.discard(row)

@@ -91,6 +91,9 @@ _NEW_TABLE = f"""create table coupons (code text primary key, rebate numeric(4, 
 CREATE = "\n".join(create for create, _ in _TABLES)
 CHANGES = ";\n".join([*(changes for _, changes in _TABLES), _NEW_TABLE])
 CHILDREN = "public.sales_[0-9]+"
-# The table with no key, which becomes a log of its changes, and the pages that those concern.
+# The table with no key, which becomes a log of its changes, and those changes.
 LOG = "visits"
-LOGGED_CHANGES = [("u", {"page": "p1", "seen": None}), ("d", {"page": "p2", "seen": "2026-03-01"})]
+LOGGED_CHANGES: list[tuple[str, dict[str, object]]] = [
+    ("u", {"page": "p1", "seen": None}),
+    ("d", {"page": "p2", "seen": "2026-03-01"}),
+]

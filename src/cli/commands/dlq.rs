@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use lakekey_core::enrich::Enricher;
 use lakekey_core::enrich::{Cures, Reason};
 use lakekey_core::hudi::Extensions;
 use lakekey_core::text::counted;
@@ -225,31 +226,29 @@ fn print_table(
 ) -> Result<Finding, Error> {
     let mut finding = Finding::Healthy(NONE_WAITS.into());
     let mut table = DeadLetterTable::new(limit);
-    let mut cures = None;
+    let mut judges = None;
     // The letters are listed even if the table's files cannot be read.
-    let new_cures = || {
-        let rules = query
-            .config
-            .table
-            .read()
-            .map_err(Error::from)
-            .and_then(|table| table.rules());
+    let new_judges = || {
+        let table = query.config.table.read().map_err(Error::from);
+        let rules = table.and_then(|table| table.rules());
         let rules =
             rules.inspect_err(|error| tracing::warn!("no rule to mend letters was tried: {error}"));
-        rules.ok().map(|rules| Cures::new(&rules, time::now_ms()))
+        rules
+            .ok()
+            .map(|rules| (Cures::new(&rules, time::now_ms()), Enricher::new(rules)))
     };
     query.for_each(|letter, record| {
-        if Cures::may_help(Reason::named(&letter.reason))
-            && let Some(cures) = cures.get_or_insert_with(new_cures)
-        {
+        let judges = judges.get_or_insert_with(new_judges).as_mut();
+        let (cures, enricher) = judges.map(|(cures, enricher)| (cures, enricher)).unzip();
+        if let Some(cures) = cures.filter(|_| Cures::may_help(Reason::named(&letter.reason))) {
             cures.add(|| decoder.content(&letter, record));
         }
-        table.add(letter, record);
+        table.add(&letter, record, || decoder.key(&letter, record, enricher));
         finding = Finding::Notable;
         ControlFlow::<()>::Continue(())
     })?;
     let mut text = table.render(dead_letters::topic(query.config)?);
-    if let Some(found) = cures.flatten().and_then(Cures::finish) {
+    if let Some(found) = judges.flatten().and_then(|(cures, _)| cures.finish()) {
         text += &format!(
             "\n{}\nAdd them to the file, and run `lakekey dlq replay`.\n",
             cure::render(&found, "letters")

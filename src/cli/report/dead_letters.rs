@@ -49,7 +49,13 @@ impl DeadLetterTable {
         }
     }
 
-    pub(crate) fn add(&mut self, letter: DeadLetter<'_>, record: &Record<'_>) {
+    /// `key` is called only for a letter that is shown.
+    pub(crate) fn add(
+        &mut self,
+        letter: &DeadLetter<'_>,
+        record: &Record<'_>,
+        key: impl FnOnce() -> Option<String>,
+    ) {
         *self
             .counts
             .entry(printable(&letter.reason, 40))
@@ -59,11 +65,9 @@ impl DeadLetterTable {
             self.rows.push([
                 format!("{}/{}@{}", source.topic, source.partition, source.offset),
                 time_of(record).unwrap_or_default(),
-                record.key().map_or("-".into(), |key| {
-                    printable(&String::from_utf8_lossy(key), 24)
-                }),
-                letter.reason.into(),
-                letter.message.into(),
+                key().map_or("-".into(), |key| printable(&key, 40)),
+                letter.reason.to_string(),
+                letter.message.to_string(),
             ]);
         }
     }

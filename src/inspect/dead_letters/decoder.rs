@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use lakekey_core::enrich::dead_letter::DeadLetter;
-use lakekey_core::enrich::{Content, EnrichSettings};
+use lakekey_core::enrich::{Content, EnrichSettings, Enricher};
+use lakekey_core::framing::Part;
 use tokio::runtime::Handle;
 
 use crate::config::{PipelineConfig, TableSource};
 use crate::error::Error;
 use crate::kafka::{InputRecord, Record};
 use crate::registry::{Registry, RegistrySettings};
-use crate::scan;
+use crate::{scan, time};
 
 const REGISTRY_WAIT: Duration = Duration::from_secs(3);
 
@@ -38,8 +39,34 @@ impl<'a> LetterDecoder<'a> {
         })
     }
 
+    /// The letter's record key if it has one, and otherwise its Kafka key as text.
+    pub(crate) fn key(
+        &mut self,
+        letter: &DeadLetter<'_>,
+        record: &Record<'_>,
+        enricher: Option<&mut Enricher>,
+    ) -> Option<String> {
+        let record_key = enricher.and_then(|enricher| {
+            let content = self.content(letter, record)?;
+            let verdict = content.verdict(enricher, time::now_ms());
+            Some(verdict.hudi_answer()?.ok()?.record_key.clone())
+        });
+        let decoded = || Some(self.part(Part::Key, letter, record)?.row()?.to_string());
+        let text = || Some(String::from_utf8_lossy(record.key()?).into_owned());
+        record_key.or_else(decoded).or_else(text)
+    }
+
     pub(crate) fn content(
         &mut self,
+        letter: &DeadLetter<'_>,
+        record: &Record<'_>,
+    ) -> Option<Content> {
+        self.part(Part::Value, letter, record)
+    }
+
+    fn part(
+        &mut self,
+        part: Part,
         letter: &DeadLetter<'_>,
         record: &Record<'_>,
     ) -> Option<Content> {
@@ -47,7 +74,7 @@ impl<'a> LetterDecoder<'a> {
             return None;
         }
         let message = record.message(letter.origin);
-        let poll = || Content::of(self.settings, &message, &self.registry);
+        let poll = || Content::of_part(part, self.settings, &message, &self.registry);
         scan::await_ready(&self.registry, REGISTRY_WAIT, poll)
             .map_err(|cause| self.outage = Some(cause))
             .ok()?

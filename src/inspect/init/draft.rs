@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use lakekey_core::hudi::writer_config::TABLE_NAME;
 use lakekey_core::text::printable;
 
 use crate::config::ConfigFile;
@@ -64,11 +65,16 @@ impl ConfigDraft {
         });
     }
 
-    /// Parses the draft. A Hudi release is required, so a placeholder is used until one is set.
+    /// Parses the draft. A release is required, and under a lake a table's name too, so placeholders
+    /// are used until those are set.
     pub(crate) fn load(&self) -> Result<ConfigFile, Error> {
         let parse = |draft: &Self| ConfigFile::parse(&draft.to_toml(), Path::new(""));
-        parse(self).or_else(|error| {
-            let mut whole = self.clone();
+        let mut whole = self.clone();
+        let has_lake = self.get("hudi", "lake").is_some() || self.inherits("hudi", "lake");
+        if has_lake && self.get("hudi.options", TABLE_NAME).is_none() {
+            whole.set("hudi.options", TABLE_NAME, quoted("lakekey_sample"), "");
+        }
+        parse(&whole).or_else(|error| {
             if self.get("hudi", "version").is_some() {
                 return Err(error);
             }

@@ -7,7 +7,7 @@ use lakekey_core::json::Json;
 use tokio::runtime::Handle;
 
 use super::draft::ConfigDraft;
-use super::new_table;
+use super::options::key_by_offset;
 use crate::error::Error;
 use crate::inspect::connector::Connector;
 use crate::kafka::{Admin, REQUEST_TIMEOUT, Scan, Side};
@@ -34,7 +34,7 @@ impl EventSample {
     /// `draft` must say how the topic is read.
     pub(super) fn read(draft: &ConfigDraft, topic: &str, runtime: &Handle) -> Result<Self, Error> {
         let mut keyless = draft.clone();
-        new_table::key_by_offset(&mut keyless);
+        key_by_offset(&mut keyless);
         let config = keyless.load()?;
         let rules = config.table().rules()?;
         let source = config.source()?;

@@ -130,9 +130,7 @@ impl FolderRequest<'_> {
         taken: &Taken,
         context: &Context<'_>,
     ) -> Result<Vec<String>, Error> {
-        let mut named = base.clone();
-        new_table::name_provisionally(&mut named);
-        let config = named.load()?;
+        let config = base.load()?;
         let kafka = config
             .input_kafka()
             .map_err(|error| error.reword(|why| format!("{why}; give --brokers")))?;
@@ -168,7 +166,6 @@ impl FolderRequest<'_> {
         context: &Context<'_>,
     ) -> Result<Result<Sampled, &'static str>, Error> {
         let mut draft = base.clone();
-        new_table::name_provisionally(&mut draft);
         topic::name_topics(&mut draft, topic);
         let schema_file = self.file_of(topic, "avsc");
         let had_schema = schema_file.exists();

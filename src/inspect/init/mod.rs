@@ -5,6 +5,7 @@ mod events;
 mod folder;
 mod json;
 mod new_table;
+mod options;
 mod ordering;
 mod partitioning;
 mod propose;

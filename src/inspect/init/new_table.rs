@@ -8,11 +8,10 @@ use lakekey_core::json::Json;
 
 use super::draft::{ConfigDraft, RELEASE, UNPROVED, quoted};
 use super::events::EventSample;
+use super::options::{key_by_offset, set_option};
 use super::partitioning::{self, Partitioning};
 use super::topic::TopicSample;
 use crate::error::Error;
-
-pub(super) const WRITE: &str = "hoodie.datasource.write";
 
 /// What was proposed, in a few words.
 pub(crate) struct TableProposal {
@@ -40,11 +39,6 @@ pub(super) fn choose_writer(draft: &mut ConfigDraft) {
     }
 }
 
-/// Lets a draft with a lake be tried on records before its table has a name.
-pub(super) fn name_provisionally(draft: &mut ConfigDraft) {
-    draft.set("hudi.options", TABLE_NAME, quoted("lakekey_sample"), "");
-}
-
 /// The topic's last part, or all of it if that is taken. Spark's catalog ignores case.
 pub(super) fn name_for(topic: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let legal = |text: &str| {
@@ -65,25 +59,6 @@ pub(super) fn name_for(topic: &str, is_taken: impl Fn(&str) -> bool) -> String {
         (!is_taken(&name)).then_some(name)
     });
     name.expect("the numbers never end")
-}
-
-pub(super) fn key_by_offset(draft: &mut ConfigDraft) {
-    draft.set(
-        "hudi",
-        "surrogate_key",
-        quoted("kafka-offset"),
-        "The records have no key, so each is a row.",
-    );
-    set_option(draft, "keygenerator.type", "NON_PARTITION", "");
-}
-
-pub(super) fn set_option(draft: &mut ConfigDraft, name: &str, value: &str, comment: &str) {
-    draft.set(
-        "hudi.options",
-        &format!("{WRITE}.{name}"),
-        quoted(value),
-        comment,
-    );
 }
 
 pub(super) fn describe(

@@ -8,7 +8,7 @@ use lakekey_core::text::grouped;
 
 use super::draft::{ConfigDraft, UNPROVED, quoted};
 use super::events::EventSample;
-use super::new_table::set_option;
+use super::options::set_option;
 use super::topic::TopicSample;
 use crate::time;
 

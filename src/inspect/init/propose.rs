@@ -20,7 +20,6 @@ pub(crate) fn propose(
     let is_new = request.table.is_none() && request.properties.is_none();
     if is_new {
         new_table::choose_writer(&mut draft);
-        new_table::name_provisionally(&mut draft);
     }
     let mut records = None;
     if let Some(topic) = request.topic {

@@ -24,6 +24,7 @@ use crate::kafka::parts;
 use crate::kafka::settings::{KafkaSettings, Side};
 use crate::kafka::types::{
     Commits, Consume, Item, KafkaError, Offsets, Partition, Rebalance, is_unreadable,
+    why_unreadable,
 };
 
 /// A group member, for use on one thread.
@@ -182,7 +183,9 @@ impl Consume for Consumer {
             }
             Ok(record) => Item::Record(record),
             Err(Code::PartitionEOF) => Item::End(message.offset()),
-            Err(code) if is_unreadable(code) => Item::Unreadable(message.error_text()),
+            Err(code) if is_unreadable(code) => {
+                Item::Unreadable(why_unreadable(code, &message.error_text()))
+            }
             Err(code) => {
                 self.clients
                     .context()

@@ -69,6 +69,17 @@ pub(crate) fn is_unreadable(code: Code) -> bool {
     )
 }
 
+/// The client's reason for such a batch. It also calls one invalid that is only too large.
+pub(crate) fn why_unreadable(code: Code, reason: &str) -> String {
+    match code {
+        Code::BadCompression => format!(
+            "{reason}; it is damaged, or it unpacks to more than receive.message.max.bytes, which \
+             you can raise under [kafka]"
+        ),
+        _ => reason.into(),
+    }
+}
+
 /// Why a record was not delivered.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum DeliveryError {

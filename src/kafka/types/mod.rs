@@ -6,8 +6,8 @@ mod properties;
 mod size_limit;
 mod traits;
 
-pub(super) use error::is_unreadable;
 pub(crate) use error::{DeliveryError, KafkaError, SendError, TransactionError, Undelivered};
+pub(super) use error::{is_unreadable, why_unreadable};
 pub(crate) use partition::{Commit, Commits, Offsets, Partition, TopicId};
 pub(super) use properties::{Properties, has_value};
 pub(super) use size_limit::BATCH_HEADER;

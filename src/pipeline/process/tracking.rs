@@ -10,7 +10,7 @@ use crate::kafka::{KafkaError, Side};
 use crate::pipeline::checkpoint::Checkpoint;
 use crate::pipeline::state::GroupState;
 use crate::pipeline::topics::checks::{TopicRole, recheck_topic};
-use crate::pipeline::worker::tracked_inputs::{TrackedInput, TrackedInputs};
+use crate::pipeline::tracked_inputs::{TrackedInput, TrackedInputs};
 use crate::state::{Restorer, RestorerParts};
 
 const COUNT_WAIT: Duration = Duration::from_secs(2);

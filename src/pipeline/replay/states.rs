@@ -12,7 +12,7 @@ use crate::kafka::{
 };
 use crate::pipeline::checkpoint::Checkpoint;
 use crate::pipeline::stop::Stop;
-use crate::pipeline::worker::tracked_inputs::TrackedInputs;
+use crate::pipeline::tracked_inputs::TrackedInputs;
 use crate::state::{Restore, RestoreStatus, Restored, Restorer, Scope, Ticket};
 
 /// The longest outage that a restore waits out.

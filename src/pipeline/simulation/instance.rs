@@ -24,10 +24,10 @@ use crate::pipeline::process::Pipeline;
 use crate::pipeline::process::assemble::{self, Clients};
 use crate::pipeline::process::worker_context::WorkerContext;
 use crate::pipeline::topics::{Resolution, TopicDirectory};
+use crate::pipeline::tracked_inputs::{TrackedInput, TrackedInputs};
 use crate::pipeline::worker::carryover::Carryover;
 use crate::pipeline::worker::event_loop::{Phase, Worker};
 use crate::pipeline::worker::input::{EndOffsets, Unread};
-use crate::pipeline::worker::tracked_inputs::{TrackedInput, TrackedInputs};
 use crate::time::Backoff;
 
 /// How many turns a worker may take to act once its time is up.

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use super::input::Unread;
 use super::offset_order::OffsetOrder;
 use super::permits::Permits;
-use super::tracked_inputs::TrackedInputs;
 use crate::pipeline::replay::pause::KnownPause;
+use crate::pipeline::tracked_inputs::TrackedInputs;
 
 /// The stored state that the workers start with. They share it with the thread that stores it
 /// again.

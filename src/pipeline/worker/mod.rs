@@ -15,6 +15,5 @@ pub(super) mod output_schemas;
 pub(super) mod permits;
 pub(super) mod schema_cache;
 pub(super) mod status;
-pub(super) mod tracked_inputs;
 pub(super) mod tracker;
 pub(super) mod wait;

@@ -10,12 +10,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::contract::state::{OffsetSource, OffsetSources};
 use crate::kafka::KafkaError;
+use crate::pipeline::tracked_inputs::CountPartitions;
 
 /// A millisecond has room for a million offsets, and the values last until the year 2248.
 const OFFSET_BITS: u32 = 20;
-
-/// Asks the brokers how many partitions a topic has now.
-pub(crate) type CountPartitions = Box<dyn Fn(&str) -> Result<u32, KafkaError> + Send + Sync>;
 
 /// Shared by the workers of a pipeline whose table is ordered by the offset field.
 pub(crate) struct OffsetOrder {

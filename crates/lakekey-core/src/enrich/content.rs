@@ -32,22 +32,33 @@ impl Content {
         message: &Message<'_>,
         schemas: &dyn Schemas,
     ) -> Poll<Option<Self>> {
-        let Some(value) = message.value else {
+        Self::of_part(Part::Value, settings, message, schemas)
+    }
+
+    /// Like [`Self::of`], for the Kafka key or the value.
+    pub fn of_part(
+        part: Part,
+        settings: &EnrichSettings,
+        message: &Message<'_>,
+        schemas: &dyn Schemas,
+    ) -> Poll<Option<Self>> {
+        let bytes = match part {
+            Part::Key => message.key.filter(|key| !key.is_empty()),
+            Part::Value => message.value,
+        };
+        let Some(value) = bytes else {
             return Poll::Ready(None);
         };
         if settings.is_json() {
             return Poll::Ready(Some(Self::Json(without_bom(value).into())));
         }
-        let Ok(framed) = settings
-            .framing
-            .unframe(value, message.headers, Part::Value)
-        else {
+        let Ok(framed) = settings.framing.unframe(value, message.headers, part) else {
             return Poll::Ready(None);
         };
         let named = NamedSchema {
             id: framed.id,
             topic: message.origin.topic,
-            part: Part::Value,
+            part,
         };
         let schema = match schemas.lookup(named) {
             Lookup::Ready(schema) => schema,

@@ -16,6 +16,7 @@ mod enricher;
 mod evolution;
 mod json;
 mod mend;
+mod mend_rule;
 mod message;
 mod observation;
 mod policy;
@@ -40,7 +41,7 @@ pub use enricher::{
     Enricher, FindingKind, Restatement, SchemaChanges, SchemaFinding, StoredRow, key_hash,
 };
 pub use evolution::{ColumnHistory, RowColumns};
-pub use mend::rule::{MENDED_HEADER, Mend, MendRule, Remedy};
+pub use mend_rule::{MENDED_HEADER, Mend, MendRule, Remedy};
 pub use message::{Lookup, Message, NamedSchema, SchemaPlace, Schemas};
 pub use observation::{Observation, Observed, ObservedRow};
 pub use policy::{NullInArray, NullPartition, OnBad, Policy, UnsafePaths, Unstorable};

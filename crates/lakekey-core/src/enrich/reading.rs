@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::mend::rule::Mend;
+use super::mend_rule::Mend;
 use super::message::Message;
 use super::rejection::Rejection;
 use crate::convert::{Converter, JsonTypes, without_bom};

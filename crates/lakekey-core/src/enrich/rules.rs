@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::json::rules::JsonRules;
-use super::mend::rule::{CompiledRule, MendRule};
+use super::mend_rule::{CompiledRule, MendRule};
 use super::policy::NullInArray;
 use super::settings::{ColumnTypes, EnrichSettings, ReaderSchema, Tombstones, Unwrap};
 use super::track::{Need, Tracking};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::mend::rule::MendRule;
+use super::mend_rule::MendRule;
 use super::message::{Message, NamedSchema};
 use super::policy::Policy;
 use super::track::Tracking;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use strum::{IntoStaticStr, VariantNames};
 
 use super::evolution::ColumnHistory;
-use super::mend::rule::Mend;
+use super::mend_rule::Mend;
 use super::message::SchemaPlace;
 use super::reading::Reading;
 use super::rejection::Rejection;

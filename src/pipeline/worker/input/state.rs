@@ -8,10 +8,10 @@ use super::replay::Replay;
 use super::topic_ids::TopicIds;
 use crate::config::OnLostOffsets;
 use crate::kafka::{Commits, Consume, Partition};
+use crate::pipeline::tracked_inputs::TrackedInputs;
 use crate::pipeline::worker::lags::Lags;
 use crate::pipeline::worker::ledger::{Ledger, PartitionState, Position, Slot};
 use crate::pipeline::worker::offset_order::OffsetOrder;
-use crate::pipeline::worker::tracked_inputs::TrackedInputs;
 use crate::telemetry::metrics::{Metrics, RecordMetrics};
 use crate::time::Throttle;
 

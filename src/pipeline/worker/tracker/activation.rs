@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::halt::HaltCause;
 use crate::kafka::Partition;
 use crate::pipeline::checkpoint::StateNote;
-use crate::pipeline::worker::tracked_inputs::{TrackedInput, require_count, stop};
+use crate::pipeline::tracked_inputs::{TrackedInput, require_count, stop};
 use crate::state::{Marker, Restored};
 
 #[derive(Debug, PartialEq, Eq)]

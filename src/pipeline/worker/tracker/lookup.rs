@@ -12,8 +12,8 @@ use super::partitions::{PartitionState, TrackedPartition, Tracker};
 use crate::error::Error;
 use crate::halt::HaltCause;
 use crate::kafka::Partition;
+use crate::pipeline::tracked_inputs::stop;
 use crate::pipeline::worker::ledger::{Ledger, Slot};
-use crate::pipeline::worker::tracked_inputs::stop;
 use crate::state::StoreError;
 use crate::telemetry::metrics::RecordMetrics;
 

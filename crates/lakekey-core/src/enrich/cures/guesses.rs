@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::avro::Schema;
 use crate::convert::iso_instant_ms;
-use crate::enrich::mend::rule::MendRule;
 use crate::enrich::mend::time::Spelling;
+use crate::enrich::mend_rule::MendRule;
 use crate::enrich::read::form::Form;
 use crate::enrich::rules::Rules;
 use crate::hudi::{Role, fitting_formats};

@@ -9,7 +9,7 @@ use super::guesses::Guesses;
 use crate::enrich::content::Content;
 use crate::enrich::enricher::Enricher;
 use crate::enrich::json::reader::JsonReader;
-use crate::enrich::mend::rule::{Mend, MendRule, Remedy};
+use crate::enrich::mend_rule::{Mend, MendRule, Remedy};
 use crate::enrich::rejection::Reason;
 use crate::enrich::rules::Rules;
 use crate::enrich::verdict::{OutputRow, Verdict};

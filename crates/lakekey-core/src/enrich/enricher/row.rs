@@ -72,7 +72,7 @@ impl Enricher {
         });
         let change = &decoded.change;
         let is_tracked = prepared.may_track && states.is_some();
-        if !is_tracked && !(prepared.has_moves && change.earlier().is_some()) {
+        if !(is_tracked || (prepared.has_moves && change.earlier().is_some())) {
             return verdict;
         }
 

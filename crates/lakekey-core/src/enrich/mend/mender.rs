@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use super::rule::{CompiledRule, Mend, Remedy};
 use super::splice::Edit;
 use super::time::{Clock, Instant, Spelling};
 use crate::avro::schema::TypeId;
 use crate::avro::{Plan, Row, Schema, Scratch, encode_value};
 use crate::convert::{Printer, locate};
 use crate::enrich::decide::deletes::DeleteCheck;
+use crate::enrich::mend_rule::{CompiledRule, Mend, Remedy};
 use crate::enrich::read::form::Form;
 use crate::enrich::rules::Rules;
 use crate::hudi::Finding;

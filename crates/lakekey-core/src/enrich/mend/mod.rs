@@ -4,6 +4,5 @@
 //! go to the default partition, and an ordering time in seconds would just lose to its row.
 
 pub(super) mod mender;
-pub(super) mod rule;
 pub(super) mod splice;
 pub(super) mod time;

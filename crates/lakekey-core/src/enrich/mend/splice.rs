@@ -1,9 +1,9 @@
 //! Puts corrected values into a record, and leaves every other byte as it is.
 
-use super::rule::Mend;
 use crate::avro::Schema;
 use crate::avro::schema::TypeId;
 use crate::convert::{Converter, Printer, locate, with_member};
+use crate::enrich::mend_rule::Mend;
 use crate::enrich::reading::Reading;
 use crate::json::Json;
 

@@ -1,9 +1,9 @@
 //! How the settings expect a field's time to be written, and what else a bad one may mean.
 
-use super::rule::{CompiledRule, Remedy};
 use crate::avro::Schema;
 use crate::avro::schema::Type;
 use crate::convert::iso_instant_ms;
+use crate::enrich::mend_rule::{CompiledRule, Remedy};
 use crate::enrich::settings::EnrichSettings;
 use crate::hudi::{Role, Table, TextInput, TimestampInput};
 use crate::java::zone::Zone;

@@ -1,4 +1,5 @@
 //! Replays JSON that the converter in Hudi's released jars has answered.
+#![expect(clippy::disallowed_methods, reason = "the vectors are files")]
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -41,8 +41,10 @@ fn rules() -> Vec<MendRule> {
     ]
 }
 
+type Encode = fn(&Value) -> Vec<u8>;
+
 /// A rig for each format, with what turns a row into its value.
-fn both(hudi: &HudiSettings, mend: &[MendRule]) -> [(Rig, fn(&Value) -> Vec<u8>); 2] {
+fn both(hudi: &HudiSettings, mend: &[MendRule]) -> [(Rig, Encode); 2] {
     let rig = |settings| {
         Rig::new(
             hudi,

@@ -6,7 +6,7 @@ use super::json_row::{self, JsonRow, JsonRowWriter};
 use crate::avro::wire;
 use crate::convert::JsonTypes;
 use crate::enrich::dead_letter;
-use crate::enrich::mend::rule::MENDED_HEADER;
+use crate::enrich::mend_rule::MENDED_HEADER;
 use crate::enrich::message::Message;
 use crate::enrich::rejection::Rejection;
 use crate::enrich::rules::Rules;

@@ -1,4 +1,4 @@
-//! The user's rules, and what is reported of their use.
+//! The rules of `[mend.FIELD]`, and what is reported of their use.
 
 use std::ffi::CStr;
 

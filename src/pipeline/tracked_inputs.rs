@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use lakekey_core::route::murmur2;
 
-use super::offset_order::CountPartitions;
 use crate::contract::state::Generations;
 use crate::error::Error;
 use crate::halt::{Halt, HaltCause};
@@ -16,6 +15,9 @@ use crate::state::Marker;
 
 /// The default partitioners of Java's client and of librdkafka.
 const PARTITIONERS: [fn(&[u8]) -> u32; 2] = [murmur2, crc32fast::hash];
+
+/// Asks the brokers how many partitions a topic has now.
+pub(crate) type CountPartitions = Box<dyn Fn(&str) -> Result<u32, KafkaError> + Send + Sync>;
 
 pub(crate) struct TrackedInputs {
     pub state_topic: String,

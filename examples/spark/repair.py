@@ -43,14 +43,18 @@ class Repair:
         places = steps.where("action = 'delete'").select("record_key", "partition_path")
         places = places.toDF(*_PLACE).distinct().localCheckpoint()
         doomed = self._rows_at(places).localCheckpoint()
-        if deleted := doomed.count():
+        deleted = left = doomed.count()
+        before = left + 1
+        # One delete may remove only the first of two rows in a file.
+        while 0 < left < before:
             # A global index would look for a key in one folder only. A log's delete would hide
             # only the first of two rows, and would outrank the row that is written next.
             extra = {"hoodie.index.type": "SIMPLE"} if header["has_global_index"] else {}
             is_merged = self._options.get(f"{_WRITE}.table.type") == "MERGE_ON_READ"
             extra |= _COMPACT_NOW if is_merged and header["rewrites_rows"] else {}
             self._write(doomed.drop(*_META), "delete", extra)
-        left = self._rows_at(places).count()
+            doomed = self._rows_at(places).localCheckpoint()
+            before, left = left, doomed.count()
         if written := upserts.count():
             self._write(upserts, "upsert", {})
         if left:

@@ -34,7 +34,7 @@ fn every_failure_is_listed_with_its_remedy() {
     stage.run("check", misspelt).expect(
         1,
         &[
-            &format!("--create --topic {}", stage.name("out")),
+            &format!("a run creates {}", stage.name("out")),
             "raise its max.message.bytes",
             "set its cleanup.policy=compact",
             "did you mean \"country\"?",
@@ -97,7 +97,7 @@ fn a_fix_is_offered_only_if_it_works_on_the_sample() {
     let ended = stage
         .run("check", "")
         .expect(1, &["0 of the newest 25 records"]);
-    assert!(!ended.stdout.contains("microseconds"), "{}", ended.stdout);
+    assert!(!ended.stdout.contains(FIX), "{}", ended.stdout);
 }
 
 #[test]

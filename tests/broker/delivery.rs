@@ -55,13 +55,16 @@ fn an_empty_input_ends_at_once() {
 
 #[test]
 #[ignore = "needs a Kafka broker"]
-fn a_missing_topic_is_named_with_the_command_that_creates_it() {
+fn a_topic_that_cannot_be_created_is_named_with_the_command_that_creates_it() {
     let stage = Stage::on_broker();
-    for topic in ["in", "out", "dlq"] {
+    stage.create("in", 1, &[]);
+    // Kafka takes no name that differs from another only in `.` and `_`.
+    stage.create("out_a", 1, &[]);
+    let command = format!("--create --topic {}", stage.name("out.a"));
+    for arguments in ["check", "run"] {
         stage
-            .run("run", "")
-            .expect(1, &[&format!("--create --topic {}", stage.name(topic))]);
-        stage.create(topic, 1, &[]);
+            .run(arguments, "output.topic = '@out.a'")
+            .expect(1, &[&command]);
     }
 }
 
@@ -88,7 +91,9 @@ fn aborted_and_open_input_is_not_forwarded_and_the_output_has_no_gaps() {
     producer.abort_transaction(PATIENCE).unwrap();
     begin(&[10]);
 
-    stage.enrich("");
+    stage
+        .run("run --until-end", "")
+        .expect(1, &["open transaction"]);
     stage.assert_output_is([0, 2, 4]);
     assert_eq!(
         stage.committed(),

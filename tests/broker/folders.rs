@@ -166,7 +166,7 @@ fn a_second_init_adds_a_table_that_the_running_process_takes_up() {
     database.init();
     assert_eq!(fs::read_to_string(&file).unwrap(), edited);
     wait_until("returns are out", || database.rows("db.returns").len() == 3);
-    assert_eq!(fs::read_dir(database.folder()).unwrap().count(), 4);
+    assert!(!database.file_of("db.orders.keyed").exists());
 }
 
 #[test]

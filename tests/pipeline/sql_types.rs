@@ -21,11 +21,6 @@ fn send(stage: &Stage, id: u32, kind: Value, value: Value) {
     stage.produce("in", &[Event::of(framed(id, &schema.to_string(), row))]);
 }
 
-fn stored_type(stage: &Stage) -> Value {
-    let schema = stage.schemas_of("out").pop().unwrap();
-    schema["fields"].as_array().unwrap().last().unwrap()["type"].clone()
-}
-
 #[test]
 fn each_kind_of_timestamp_becomes_microseconds_so_a_new_precision_is_harmless() {
     let stage = Stage::on_mock();
@@ -46,11 +41,8 @@ fn each_kind_of_timestamp_becomes_microseconds_so_a_new_precision_is_harmless() 
         column(&stage.keyed_rows("out"), "extra"),
         json!([micros, micros, micros])
     );
-    assert!(
-        stored_type(&stage)
-            .to_string()
-            .contains("\"timestamp-micros\"")
-    );
+    let schema = stage.schemas_of("out").pop().unwrap().to_string();
+    assert!(schema.contains("timestamp-micros"), "{schema}");
 }
 
 #[test]

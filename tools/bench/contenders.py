@@ -95,6 +95,8 @@ def allocator_options() -> str:
 
 
 def _hudi_options(source: Batch) -> dict[str, object]:
+    if source.workload == "changes":
+        return product.hudi_options("order_id")
     if source.workload != "date-string":
         return product.hudi_options("tenant,order_id")
     pattern = "yyyy-MM-dd'T'HH:mm:ss.SSSZ"

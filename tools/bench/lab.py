@@ -17,7 +17,7 @@ from tools.kafka.topics import Topics, unique
 PARTITIONS = 12
 WORKLOADS = [
     *["orders", "wide", "date-string", "many-paths"],
-    *["oversized", "bad-times", "repetitive", "tenants", "json"],
+    *["oversized", "bad-times", "repetitive", "tenants", "json", "changes"],
 ]
 MANY_SCHEMAS = 2000
 OLD_TENANTS, NEW_TENANTS = 20, 300

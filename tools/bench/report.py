@@ -109,12 +109,12 @@ def _tracking(results: Results) -> list[str]:
     parts = []
     labels = {tracking.UNTRACKED: "Keyed rows", tracking.TRACKED: "With tracking"}
     if rows := [
-        [label, f"{runs[0].records:,}", *_cells(results, case, name)]
-        for case in tracking.CASES
+        [workload, label, f"{runs[0].records:,}", *_cells(results, case, name)]
+        for case, (workload, _) in tracking.CASES.items()
         for name, label in (labels | {tracking.RESTORE: "A restore, as a whole process"}).items()
         if (runs := results.select(case, name))
     ]:
-        parts += ["## Tracking", _table(["Contender", "Keys", *_COLUMNS], rows)]
+        parts += ["## Tracking", _table(["Input", "Contender", "Keys", *_COLUMNS], rows)]
     if disk := results.spread("tracking", tracking.RESTORE, "record_bytes"):
         parts.append(f"Each key takes {disk:.0f} bytes of disk.")
     if rows := [

@@ -13,13 +13,19 @@ from tools.bench.lab import Job, Lab, Setup
 from tools.bench.results import Run
 from tools.kafka.maven import ToolError
 
-CASES = {"tracking-tenth": "A tenth of the keys", "tracking": "All keys"}
+# Each case's workload, and its share of the keys. A new key of `orders` is not the Kafka key, so
+# it is looked for in every partition.
+CASES = {
+    "tracking-unkeyed": ("orders", 10),
+    "tracking-tenth": ("changes", 10),
+    "tracking": ("changes", 1),
+}
 TRACKED, UNTRACKED, RESTORE = "lakekey-tracked", "lakekey-keyed", "restore"
 
 
 def measure(lab: Lab, keys: int, rounds: int) -> Iterator[Run]:
-    for experiment, count in zip(CASES, [keys // 10, keys], strict=True):
-        backlog = lab.backlog("orders", count)
+    for experiment, (workload, divisor) in CASES.items():
+        backlog = lab.backlog(workload, keys // divisor)
         for number in range(rounds):
             for name in [UNTRACKED, TRACKED][:: (-1) ** number]:
                 with lab.job(backlog, Setup()) as job:

@@ -54,13 +54,17 @@ class _Trial:
 
         saved = self._stage.folder / f"{self._feed.topic}.saved.jsonl"
         if self._form != "flat rows":
-            self._lakekey("repair", "--yes", "--save", str(saved))
+            plan = json.loads(self._lakekey("repair", "--yes", "--json", "--save", str(saved)))
+            found += [f"the repair left {plan['left']}"] if plan["left"] else []
             self._table.commit(self._news(str(self._config["output"]["topic"])))
         # Events must mend everything, except for flat rows and under a global index.
         if self._form == "flat rows" or self._options["hoodie.index.type"].startswith("GLOBAL"):
             file = str(saved.with_suffix(".plan"))
             self._lakekey("repair", "--out", file)
-            Repair(self._stage.spark, str(self._table.folder), self._options).apply(file)
+            try:
+                Repair(self._stage.spark, str(self._table.folder), self._options).apply(file)
+            except SystemExit as error:
+                found.append(str(error))
 
         rows = sorted(self._rows(), key=lambda row: row["id"])
         truth = [_plain(row) for _, row in sorted(self._source.rows.items())]

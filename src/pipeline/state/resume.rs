@@ -94,6 +94,10 @@ impl<'a> Resumption<'a> {
         }
         if blockers.is_empty()
             && let Some(letters) = &self.config.dead_letter
+            && self
+                .output
+                .partitions(&letters.topic, REQUEST_TIMEOUT)?
+                .is_some()
         {
             let name = dead_letter::replay_group(&input.group);
             // A pipeline that never replays needs no right to that group.

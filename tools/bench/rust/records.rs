@@ -134,7 +134,7 @@ fn load(batch: &Batch, rate: Option<u64>) -> Result<Value> {
             }
         }
         let mut record = BaseRecord::to(&batch.topic)
-            .partition((number % u64::from(batch.partitions)) as i32)
+            .partition(partition_of(batch, number) as i32)
             .key(key.format(number))
             .payload(&generator.order(number).value);
         while let Err((error, unsent)) = producer.send(record) {
@@ -161,6 +161,15 @@ fn outputs(batch: &Batch) -> Vec<(String, u32)> {
     }
 }
 
+/// The input partition of a record.
+fn partition_of(batch: &Batch, number: u64) -> usize {
+    let spread = match batch.workload {
+        Workload::Changes => crc32fast::hash(number.to_string().as_bytes()).into(),
+        _ => number,
+    };
+    (spread % u64::from(batch.partitions)) as usize
+}
+
 fn verify(
     batch: &Batch,
     enriched: bool,
@@ -168,6 +177,11 @@ fn verify(
     dead_letters: Option<String>,
 ) -> Result<Value> {
     let mut generator = Generator::new(batch.workload, batch.schema_id);
+    let mut counts = vec![0; batch.partitions as usize];
+    let offsets = Vec::from_iter((0..batch.records as u64).map(|number| {
+        let count = &mut counts[partition_of(batch, number)];
+        std::mem::replace(count, *count + 1)
+    }));
     let mut bytes = 0;
     let mut appends = Vec::new();
     let mut topics = outputs(batch);
@@ -186,9 +200,8 @@ fn verify(
             return Err(format!("record {number} is in {}", message.topic()).into());
         }
         let value = message.payload().unwrap_or_default();
-        let offset = (number / batch.partitions as usize) as i64;
         let is_intact = match keyed {
-            true => value.get(PREFIX_BYTES..) == Some(&keyed_row(order, offset)),
+            true => value.get(PREFIX_BYTES..) == Some(&keyed_row(order, offsets[number])),
             false => value == order.value,
         };
         if !is_intact {

@@ -40,6 +40,8 @@ pub(crate) enum Workload {
     DateString,
     /// The same orders as JSON, of about 600 bytes.
     Json,
+    /// Orders as a change feed keys them: the Kafka key is the record key, and picks the partition.
+    Changes,
     /// Orders over 100,000 partition paths.
     ManyPaths,
     /// Orders of which every hundredth has a note of 24,000 bytes that do not compress.
@@ -161,7 +163,8 @@ impl Generator {
             rng: Rng::with_seed(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)),
         };
 
-        let id = FIRST_ORDER_ID + number;
+        let is_change = self.workload == Workload::Changes;
+        let id = number + if is_change { 0 } else { FIRST_ORDER_ID };
         let tenant = avro.rng.u8(10..100);
         avro.long(id as i64);
         avro.text(&["tenant-", itoa::Buffer::new().format(tenant)]);
@@ -207,7 +210,11 @@ impl Generator {
             put_json(&mut order.value, &decoded);
         }
         order.record_key.clear();
-        write!(order.record_key, "tenant:tenant-{tenant},order_id:{id}").expect("in memory");
+        let written = match is_change {
+            true => write!(order.record_key, "{id}"),
+            false => write!(order.record_key, "tenant:tenant-{tenant},order_id:{id}"),
+        };
+        written.expect("in memory");
         order.partition_path.clear();
         let day = self.days[day as usize].as_str();
         order.partition_path.extend([country, "/", day]);

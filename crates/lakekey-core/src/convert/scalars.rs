@@ -124,8 +124,8 @@ fn real<T: std::str::FromStr>(token: Token<'_>, converter: Converter) -> Option<
         Token::Text(word @ ("NaN" | "Infinity" | "-Infinity")) => word.parse().ok(),
         // Neither an integer nor a `BigDecimal` has a negative zero.
         Token::Number(text)
-            if converter.is_hudi()
-                && (is_integer(text) || !reads_doubles(converter))
+            if (converter.is_hudi() && (is_integer(text) || !reads_doubles(converter))
+                || converter == Converter::Spark && is_integer(text))
                 && !text
                     .split(['e', 'E'])
                     .next()?

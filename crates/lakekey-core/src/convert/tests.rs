@@ -281,3 +281,33 @@ fn connects_map_with_other_keys_than_text_is_a_list_of_pairs() {
     assert_eq!(printed.to_string(), r#"{"m":[{"key":1,"value":"a"}]}"#);
     assert!(convert(&types, Converter::Connect, br#"{"m": [[1]]}"#).is_err());
 }
+
+#[test]
+fn spark_reads_no_sign_in_a_whole_zero_and_no_time_in_a_date() {
+    let date = json!({"type": "int", "logicalType": "date"});
+    for (kind, written, plain) in [
+        (json!("double"), "-0", "0"),
+        (
+            date.clone(),
+            r#""2026-03-01T23:30:00-05:00""#,
+            r#""2026-03-01""#,
+        ),
+        (date, r#""1969-12-31 09:30""#, r#""1969-12-31""#),
+    ] {
+        let schema =
+            json!({"type": "record", "name": "R", "fields": [{"name": "a", "type": kind}]});
+        let types = JsonTypes::new(&schema.to_string()).unwrap();
+        let datum = |text| {
+            convert(
+                &types,
+                Converter::Spark,
+                format!("{{\"a\": {text}}}").as_bytes(),
+            )
+            .ok()
+        };
+        assert!(
+            datum(plain).is_some() && datum(written) == datum(plain),
+            "{written}"
+        );
+    }
+}

@@ -58,8 +58,10 @@ pub(super) fn count(text: &str, annotation: Annotation, dialect: &Dialect) -> Op
     let converter = dialect.converter;
     let (nanos, per_second) = match annotation {
         Annotation::Date => {
-            let date = parse(text).filter(|date| !date.has_time)?;
-            return Some(((date.local_nanos / NANOS / 86_400) as i64, true));
+            // Spark takes the date as it is written, and ignores a time after it.
+            let date =
+                parse(text).filter(|date| !date.has_time || converter == Converter::Spark)?;
+            return Some((date.local_nanos.div_euclid(NANOS * 86_400) as i64, true));
         }
         // Spark has no type for a time of day, and reads only its number.
         Annotation::Time { per_second } if converter.is_hudi() && TIME_OF_DAY.is_match(text) => {

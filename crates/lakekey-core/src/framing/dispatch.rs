@@ -21,7 +21,7 @@ pub enum Framing {
 
 impl Framing {
     /// An id in a header wins over a prefix, because a bare datum may well look like one.
-    #[inline]
+    #[inline(always)]
     pub fn unframe<'a>(
         self,
         bytes: &'a [u8],

@@ -25,7 +25,7 @@ pub(crate) fn hash(text: &str) -> i32 {
 }
 
 /// Appends `new String(bytes, UTF_8)`.
-#[inline]
+#[inline(always)]
 pub(crate) fn push_utf8(out: &mut String, bytes: &[u8]) {
     // Most keys are short ASCII, for which a loop beats the calls that validate and copy.
     if bytes.len() <= 16 && bytes.is_ascii() {

@@ -36,6 +36,7 @@ impl Keys {
             .or(self.implausible_date.as_ref())
     }
 
+    #[inline(always)]
     pub(crate) fn clear(&mut self) {
         self.record_key.clear();
         self.partition_path.clear();

@@ -117,7 +117,9 @@ impl PartitionKeys {
         let lifetime_ms = i64::try_from(lifetime.as_millis()).unwrap_or(i64::MAX);
         let mut keys = Vec::new();
         let last = self.store.scan(after, SWEEP_STEP, &mut |key, state| {
-            let deleted_at_ms = KeyState::decode(state).and_then(|state| state.deleted_at_ms());
+            // A state with a path left knows of a row that no delete has reached.
+            let state = KeyState::decode(state).filter(|state| state.paths().next().is_none());
+            let deleted_at_ms = state.and_then(|state| state.deleted_at_ms());
             if deleted_at_ms.is_some_and(|ms| now.unix_ms - ms > lifetime_ms) {
                 keys.push(key.to_vec());
             }

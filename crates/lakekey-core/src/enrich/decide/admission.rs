@@ -22,7 +22,7 @@ pub(crate) fn admit_keyed_path(rules: &Rules, keys: &Keys) -> Result<(), Rejecti
 }
 
 /// Applies to deletes too, since the writer opens a delete's path even if it finds no row.
-#[inline]
+#[inline(always)]
 pub(crate) fn admit_keys(rules: &Rules, keys: &Keys) -> Result<(), Rejection> {
     rules.settings().policy.admit_path(keys)?;
     let lengths = rules.table().check_lengths(keys);
@@ -45,6 +45,7 @@ impl Policy {
     }
 
     /// Applies to upserts only, since rejecting a delete would leave its row in the table.
+    #[inline(always)]
     pub(crate) fn admit_values(
         &self,
         keys: &Keys,

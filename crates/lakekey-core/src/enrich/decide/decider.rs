@@ -123,7 +123,7 @@ impl Decider {
     }
 
     /// Debezium's letter for the change, if the table is a log of changes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn logged_operation(&self, table: &Table, change: &impl Change) -> Option<u8> {
         self.is_logged.then(|| match change.operation() {
             Some([letter]) if letter.is_ascii() => *letter,
@@ -141,7 +141,7 @@ impl Decider {
     }
 
     /// Fills `keys`. Fails if Hudi would give no key or path, or if either is too long.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn assess(
         &self,
         rules: &Rules,

@@ -127,7 +127,7 @@ impl Ordering {
     }
 
     /// Fails if the writer would find no ordering value. Notes the first in `keys`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(
         &self,
         row: &impl Fields,

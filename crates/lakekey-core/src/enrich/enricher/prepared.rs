@@ -134,7 +134,7 @@ impl Prepared {
     }
 
     /// Gives the row's columns their SQL types, if the settings ask for those.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn retype<'a>(
         &self,
         datum: &'a [u8],
@@ -170,7 +170,7 @@ impl Prepared {
 
     /// The part of a keyed row that is copied from the input. `None` if the output holds the
     /// original values.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn keyed_body<'a>(
         &self,
         record: &StoredRecord<'a>,

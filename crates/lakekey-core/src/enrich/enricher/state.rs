@@ -33,7 +33,7 @@ pub(super) enum ReaderKey {
 
 /// Every record's key is hashed, and one number costs far less than the derived hash's four.
 impl Hash for ReaderKey {
-    #[inline]
+    #[inline(always)]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         match *self {
             Self::Value(schema, topic) => match schema.number() {

@@ -9,7 +9,7 @@ pub(crate) struct TopicNumbers {
 }
 
 impl TopicNumbers {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(&mut self, topic: &str) -> usize {
         match &self.latest {
             Some((name, number)) if name == topic => *number,

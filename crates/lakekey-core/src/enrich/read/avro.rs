@@ -101,7 +101,7 @@ impl AvroReader {
         self.plan.column_type(self.after.first_field + slot)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read<'a>(
         &'a self,
         datum: &'a [u8],

@@ -22,8 +22,8 @@ class Feed:
         self._broker, self._registry = topics.broker, registry
         self.topic = topics.create(unique("changes"), _PARTITIONS)
 
-    def write(self, schema: Record, records: Iterable[tuple[str, Record]]) -> None:
-        """Writes `records`, which are pairs of a row's id and its record."""
+    def write(self, schema: Record, records: Iterable[tuple[str, Record | None]]) -> None:
+        """`records` are pairs of a row's id and its record, which is None for a tombstone."""
         frame = b"\0" + product.register(self._registry, f"{self.topic}-value", schema).to_bytes(4)
 
         def framed(record: Record) -> bytes:
@@ -31,9 +31,9 @@ class Feed:
             fastavro.schemaless_writer(datum, schema, record)
             return frame + datum.getvalue()
 
-        self.write_values((row, framed(record)) for row, record in records)
+        self.write_values((row, framed(record) if record else None) for row, record in records)
 
-    def write_values(self, values: Iterable[tuple[str, bytes]]) -> None:
+    def write_values(self, values: Iterable[tuple[str, bytes | None]]) -> None:
         producer = Producer({"bootstrap.servers": self._broker, "enable.idempotence": True})
         for row, value in values:
             key = row.encode()

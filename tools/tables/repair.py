@@ -9,7 +9,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
-from confluent_kafka import OFFSET_END, Producer, TopicPartition
+from confluent_kafka import OFFSET_END, TopicPartition
 from pyspark.sql import Row
 
 from repair import Repair
@@ -54,8 +54,8 @@ class _Trial:
 
         saved = self._stage.folder / f"{self._feed.topic}.saved.jsonl"
         if self._form != "flat rows":
-            plan = json.loads(self._lakekey("repair", "--yes", "--json", "--save", str(saved)))
-            found += [f"the repair left {plan['left']}"] if plan["left"] else []
+            sent = json.loads(self._lakekey("repair", "--yes", "--json", "--save", str(saved)))
+            found += [f"the repair left {sent['left']}"] if sent["left"] else []
             self._table.commit(self._news(str(self._config["output"]["topic"])))
         # Events must mend everything, except for flat rows and under a global index.
         if self._form == "flat rows" or self._options["hoodie.index.type"].startswith("GLOBAL"):
@@ -109,18 +109,10 @@ class _Trial:
         self._table.commit([e for e in self._news(topic) if e.id not in (lost or ())])
 
     def _produce(self, changes: list[Change]) -> None:
-        if self._form != "flat rows":
+        if self._form == "flat rows":
+            self._feed.write(ROW, [(change.id, change.row) for change in changes])
+        else:
             self._feed.write(ENVELOPE, [(change.id, change.envelope()) for change in changes])
-            return
-        for change in changes:
-            if change.row:
-                self._feed.write(ROW, [(change.id, change.row)])
-            else:
-                # This partitioner is the one that the feed uses.
-                settings = {"bootstrap.servers": self._stage.topics.broker}
-                producer = Producer(settings | {"partitioner": "consistent"})
-                producer.produce(self._feed.topic, None, change.id.encode())
-                producer.flush(60)
 
     def _news(self, topic: str) -> list[Event]:
         events = []
@@ -154,7 +146,9 @@ class _Trial:
         return [f"{step}: {name} is {report[name]}, not {expected[name]}" for name in wrong]
 
     def _lakekey(self, *arguments: str) -> str:
-        return self._stage.lakekey(self._config, *arguments)
+        # Nothing in flat rows shows that a key names one row.
+        flags = ["--unique-keys"] if self._form == "flat rows" else []
+        return self._stage.lakekey(self._config, *arguments, *flags)
 
 
 def _plain(row: Record) -> Record:

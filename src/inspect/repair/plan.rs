@@ -243,10 +243,9 @@ fn fix(
     };
     for copy in &fix.deletes {
         if fix.channel == Channel::Events
-            && maker
-                .restate(key, copy, Restatement::Delete, |_, _| ())?
-                .is_err()
+            && let Err(why) = maker.restate(key, copy, Restatement::Delete, |_, _| ())?
         {
+            tracing::debug!("no event can delete the key {key:?}: {why}");
             fix.channel = Channel::Spark(Obstacle::NoDeleteEvent);
         }
     }

@@ -43,7 +43,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             return;
         };
         if let Ok(datum) = record.datum {
-            let plan = Plan::compile(record.schema, &[]);
+            let plan = Plan::compile(record.schema.expect("every file here has a schema"), &[]);
             let mut scratch = Scratch::default();
             assert_eq!(
                 plan.read(datum, &mut scratch).map(|row| row.size()),

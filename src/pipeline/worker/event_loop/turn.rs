@@ -41,6 +41,8 @@ impl<P: Produce> Worker<P> {
 
     /// Serves delivery reports, rebalances and the status, whatever the phase. Returns the time.
     fn serve_events(&mut self) -> Result<Instant, Error> {
+        // A poll sends buffered records, so a freeze must be noticed before it.
+        self.read_clock();
         let parts = &mut self.parts;
         let wait = std::mem::take(&mut self.wait);
         parts

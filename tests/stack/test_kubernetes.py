@@ -27,11 +27,16 @@ def container() -> Document:
     return dict(only)
 
 
+def volume_at(folder: Path) -> Document:
+    (mount,) = (m for m in container()["volumeMounts"] if Path(m["mountPath"]) == folder)
+    (volume,) = (volume for volume in pod()["spec"]["volumes"] if volume["name"] == mount["name"])
+    return dict(volume)
+
+
 def config_text() -> str:
     """The file that the container's -c argument names."""
     path = Path(container()["args"][-1])
-    ((mount,), (volume,)) = container()["volumeMounts"], pod()["spec"]["volumes"]
-    assert (Path(mount["mountPath"]), mount["name"]) == (path.parent, volume["name"])
+    volume = volume_at(path.parent)
     assert volume["configMap"]["name"] == rendered("ConfigMap")["metadata"]["name"]
     return str(rendered("ConfigMap")["data"][path.name])
 
@@ -48,6 +53,11 @@ def test_lakekey_accepts_the_configuration_given_the_documented_secret(
     file = tmp_path / "lakekey.toml"
     file.write_text(config_text().replace('"at-least-once"', f'"{guarantee}"'))
     run(lakekey(), "check", "--offline", "-c", file, env=variables)
+
+
+def test_the_state_has_a_writable_volume() -> None:
+    (home,) = re.findall(r"XDG_STATE_HOME=(\S+)", (ROOT / "deploy/Dockerfile").read_text())
+    assert "emptyDir" in volume_at(Path(home, "lakekey"))
 
 
 def test_grace_periods_cover_the_drain() -> None:

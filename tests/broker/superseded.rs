@@ -267,3 +267,22 @@ fn deletes_that_arrive_during_a_replay_stay_the_last_word() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_letter_that_was_written_twice_is_not_superseded_by_an_older_event() {
+    let stage = Stage::on_broker().with_topics();
+    let settings = "hudi.options.'hoodie.index.type' = 'GLOBAL_SIMPLE'\n";
+    let old = order_with(json!({"id": "a", "at": 473_385_600_000_i64}));
+    stage.produce("in", &[order("a", "IN"), old]);
+    stage.enrich(settings);
+    stage.set_offsets("group", "in", 0);
+    stage.enrich(settings);
+    assert_eq!(stage.read("dlq").len(), 2);
+    stage
+        .run(
+            "dlq replay",
+            &format!("{settings}timestamps.earliest = '1980-01-01'"),
+        )
+        .expect(0, &["2 delivered"]);
+}

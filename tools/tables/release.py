@@ -99,8 +99,8 @@ def random_trial(
     path = product.hudi_options("id", output_dateformat="yyyyMMdd")
     options = combination.options() | {name: str(value) for name, value in path.items()}
     trial = Trial(stage, feed.topic, registry, combination, options)
-    # Envelopes come from a database's log, which keeps the order of a row's changes.
-    source = stream.Source(title, keeps_order=form == "envelope")
+    # These come from a database's log, which keeps the order of a row's changes.
+    source = stream.Source(title, keeps_order=form in ("envelope", "dms"))
     with report.of(f"{title}, {combination.value}", trial.violations, trial.notes):
         changes = source.ordinary()
         last = [change for change in changes if change.batch == changes[-1].batch]

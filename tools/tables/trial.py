@@ -72,7 +72,7 @@ class Trial:
         self._config["input"]["unwrap"] = "debezium" if combination.form == "envelope" else "none"
         self._config["output"]["value"] = combination.value
         if combination.form != "envelope":
-            # These events may come late, as no database's log does, so every key is tracked.
+            # Flat events may come late, and only the state can tell, so every key is tracked.
             self._config["tracking"]["enabled"] = True
         self._is_keyed = combination.value == "keyed-row"
         self._output = str(self._config["output"]["topic"])

@@ -166,7 +166,9 @@ impl Search<'_> {
             letters.has_copy.insert(fingerprint, has_copy);
             let row =
                 row.filter(|row| !is_withheld && (row.is_forwarded || (row.has_copy && !had_copy)));
-            if let Some((row, partition)) = row.zip(partition.transpose()?) {
+            if let Some((row, partition)) = row.zip(partition.transpose()?)
+                && filter.add_letter(&row.event)
+            {
                 // The letters of a partition share its name.
                 let partition = shared
                     .entry(partition)
@@ -176,7 +178,6 @@ impl Search<'_> {
                     partition,
                     held_at_ms,
                 });
-                filter.add_letter(&row.event);
             }
             Ok(())
         })?;

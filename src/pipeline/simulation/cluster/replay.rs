@@ -60,9 +60,9 @@ impl World {
     fn choose(&self, rules: &Rules) -> Vec<Rc<Event>> {
         let mut filter = SupersededFilter::new(rules).unwrap();
         let letters = self.replay.letters.values();
-        letters
-            .clone()
-            .for_each(|letter| filter.add_letter(&as_event(letter)));
+        for letter in letters.clone() {
+            filter.add_letter(&as_event(letter));
+        }
         for partition in self.input.partitions() {
             let commit = self.group.offsets.get(&partition);
             let mut checkpoint = commit

@@ -109,8 +109,14 @@ impl SupersededFilter {
     }
 
     /// Adds a dead letter. Letters must be added in the order in which they will be delivered, and
-    /// are numbered from 0.
-    pub fn add_letter(&mut self, event: &Event) {
+    /// are numbered from 0. Returns false for a repeat, which shares the fate of the first.
+    pub fn add_letter(&mut self, event: &Event) -> bool {
+        if self
+            .by_identity
+            .contains_key(&self.fingerprint(&event.identity))
+        {
+            return false;
+        }
         let (rival, hashes) = self.pack(event);
         let is_tombstone = event.kind == EventKind::Tombstone;
         let groups = hashes
@@ -138,6 +144,7 @@ impl SupersededFilter {
             winner,
             is_in_input: false,
         });
+        true
     }
 
     /// Whether a record with these keys could supersede any letter, or be the original of one.

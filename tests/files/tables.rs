@@ -211,3 +211,36 @@ fn only_the_arrays_that_the_writer_stores_count() {
         );
     }
 }
+
+#[test]
+fn a_stores_login_that_cannot_be_followed_is_named_before_any_request() {
+    let folder = tempfile::tempdir().unwrap();
+    let login = folder.path().join("login.json");
+    std::fs::write(&login, r#"{"type": "external_account"}"#).unwrap();
+    let absent = folder.path().join("absent.pem");
+    for (table, variable, file, phrase) in [
+        (
+            "gs://lake/t",
+            "GOOGLE_APPLICATION_CREDENTIALS",
+            &login,
+            "are not supported",
+        ),
+        (
+            "s3://lake/t",
+            "AWS_CA_BUNDLE",
+            &absent,
+            "cannot read AWS_CA_BUNDLE",
+        ),
+    ] {
+        let output = std::process::Command::new(env!("CARGO_BIN_EXE_lakekey"))
+            .args(["init", "--table", table])
+            .env(variable, file)
+            .output()
+            .unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            !output.status.success() && error.contains(phrase),
+            "{error}"
+        );
+    }
+}

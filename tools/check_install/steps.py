@@ -78,6 +78,6 @@ def settle_lock_file(crate: Path) -> None:
 
 def check_demo(program: Path) -> None:
     shown = run(program.parent, program, "demo", seconds=120)
-    for expected in ["partition path", "wrong_unit"]:
+    for expected in ["partition path", "too_old"]:
         if expected not in shown:
             raise ToolError(f"the demo does not show {expected!r}:\n{shown}")

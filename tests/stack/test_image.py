@@ -63,4 +63,4 @@ def test_the_binary_needs_only_libraries_that_the_final_stage_has(binary: Path) 
 
 def test_the_binary_runs_the_demo_with_no_environment(binary: Path) -> None:
     shown = subprocess.run([binary, "demo"], env={}, capture_output=True, text=True, check=True)
-    assert "wrong_unit" in shown.stdout
+    assert "too_old" in shown.stdout

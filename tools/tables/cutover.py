@@ -65,7 +65,7 @@ def _stream(stage: Stage, table: Table, checkpoint: Path, options: Mapping[str, 
     """Runs to the topic's end, in two batches for each lot of events."""
     use_settings(stage.spark, options)
     source = {"kafka.bootstrap.servers": stage.topics.broker, "maxOffsetsPerTrigger": _EVENTS // 2}
-    records = stage.spark.readStream.load(format="kafka", **source | options)
+    records = stage.spark.readStream.load(format="kafka", **source | dict(options))
     event = from_avro(sql.expr("substring(value, 6)"), json.dumps(_SCHEMA))
     sink = records.select(event.alias("event")).select("event.*").writeStream.format("hudi")
     sink = sink.options(**_OWN_OPTIONS | dict(options), checkpointLocation=str(checkpoint))

@@ -45,7 +45,7 @@ def violations(stage: Stage) -> Iterator[str]:
     with postgres.serve() as database:
         database.sql(shop.CREATE)
         log = [("r", row) for row in _source_rows(database, shop.LOG)]
-        connector = _connector(prefix, database.port)
+        connector = _connector(prefix, database)
         with connect.serve(folder, stage.topics.broker, [connector], worker) as debezium:
             _await_quiet(stage, debezium, prefix, "visits")
             printed = _to_the_lake(stage, prefix, folder)
@@ -60,16 +60,8 @@ def violations(stage: Stage) -> Iterator[str]:
             yield from _differences(stage, database, log + shop.LOGGED_CHANGES)
 
 
-def _connector(prefix: str, port: int) -> str:
-    settings = {
-        "name": prefix,
-        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-        "database.hostname": "127.0.0.1",
-        "database.port": str(port),
-        "database.user": "postgres",
-        "database.dbname": "postgres",
-        "plugin.name": "pgoutput",
-        "topic.prefix": prefix,
+def _connector(prefix: str, database: postgres.Postgres) -> str:
+    settings = database.connector(prefix) | {
         "topic.creation.default.partitions": "2",
         "topic.creation.default.replication.factor": "1",
         "table.exclude.list": shop.CHILDREN,

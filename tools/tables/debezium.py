@@ -74,7 +74,7 @@ def _stream(database: postgres.Postgres, topics: Topics, registry: str, folder: 
     def each_holds(count: int) -> bool:
         return all(topics.size(name) >= count for name in names)
 
-    with _connect(folder, topics.broker, registry, database.port, prefix) as worker:
+    with _connect(folder, topics.broker, registry, database, prefix) as worker:
         worker.wait_for("Debezium's snapshot", lambda: each_holds(_FIRST_ROWS))
         for changes in _CHANGES:
             database.sql("".join(changes.format(table=table) for table in tables.values()))
@@ -87,7 +87,7 @@ def _stream(database: postgres.Postgres, topics: Topics, registry: str, folder: 
 
 
 def _connect(
-    folder: Path, broker: str, registry: str, port: int, prefix: str
+    folder: Path, broker: str, registry: str, database: postgres.Postgres, prefix: str
 ) -> AbstractContextManager[java.Program]:
     converter = {
         "url": registry + apicurio.OWN_API,
@@ -101,14 +101,5 @@ def _connect(
         "value.converter": "io.apicurio.registry.utils.converter.AvroConverter",
         **{f"value.converter.apicurio.registry.{name}": text for name, text in converter.items()},
     }
-    connector = {
-        "name": prefix,
-        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-        "database.hostname": "127.0.0.1",
-        "database.port": str(port),
-        "database.user": "postgres",
-        "database.dbname": "postgres",
-        "plugin.name": "pgoutput",
-        "topic.prefix": prefix,
-    }
+    connector = database.connector(prefix)
     return connect.serve(folder, broker, [java.properties_text(connector)], worker)

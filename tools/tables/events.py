@@ -10,6 +10,7 @@ import fastavro
 from confluent_kafka import Message
 
 from tools import product
+from tools.kafka.topics import Topics
 
 Record = dict[str, Any]
 
@@ -71,3 +72,19 @@ def _schema(registry: str, schema_id: int) -> Record:
 def latest_schema(registry: str, topic: str) -> Record:
     latest = product.fetch(f"{registry}/subjects/{topic}-value/versions/latest")
     return _schema(registry, int(latest["id"]))
+
+
+class Reader:
+    def __init__(self, topics: Topics, registry: str) -> None:
+        self._topics, self._registry = topics, registry
+        self._seen: set[tuple[str, int | None, int | None]] = set()
+
+    def news(self, topic: str) -> list[Event]:
+        """Returns the events added to the topic since the last call."""
+        events = []
+        for message in self._topics.read(topic):
+            place = (topic, message.partition(), message.offset())
+            if place not in self._seen and (event := decode(message, self._registry)):
+                self._seen.add(place)
+                events.append(event)
+        return events

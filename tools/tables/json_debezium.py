@@ -45,18 +45,10 @@ _OPTIONS = {
 }
 
 
-def _connector(prefix: str, port: int, has_schemas: bool) -> str:
-    settings = {
-        "name": prefix,
-        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-        "database.hostname": "127.0.0.1",
-        "database.port": str(port),
-        "database.user": "postgres",
-        "database.dbname": "postgres",
-        "plugin.name": "pgoutput",
+def _connector(prefix: str, database: postgres.Postgres, has_schemas: bool) -> str:
+    settings = database.connector(prefix) | {
         "slot.name": prefix,
         "publication.name": prefix,
-        "topic.prefix": prefix,
     }
     for part in ("key", "value"):
         settings[f"{part}.converter"] = "org.apache.kafka.connect.json.JsonConverter"
@@ -78,7 +70,7 @@ def _capture(stage: Stage) -> tuple[dict[bool, str], list[list[str]]]:
 
     with postgres.serve() as database:
         database.sql(_CREATE)
-        connectors = [_connector(name, database.port, on) for on, name in prefixes.items()]
+        connectors = [_connector(name, database, on) for on, name in prefixes.items()]
         with connect.serve(folder, stage.topics.broker, connectors, worker) as running:
             running.wait_for("Debezium's snapshot", partial(each_holds, _SNAPSHOT))
             database.sql(_CHANGES)

@@ -23,6 +23,19 @@ class Postgres:
         output = _run("psql", *address, "-XAtq", f"--command={statements}")
         return [line.split("|") for line in output.splitlines()]
 
+    def connector(self, prefix: str) -> dict[str, str]:
+        """The settings that Debezium needs to send this database to topics under `prefix`."""
+        return {
+            "name": prefix,
+            "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+            "database.hostname": "127.0.0.1",
+            "database.port": str(self.port),
+            "database.user": "postgres",
+            "database.dbname": "postgres",
+            "plugin.name": "pgoutput",
+            "topic.prefix": prefix,
+        }
+
 
 @contextmanager
 def serve() -> Iterator[Postgres]:

@@ -16,7 +16,7 @@ from repair import Repair
 from tools import product
 from tools.spark.session import read_properties
 from tools.tables import plan
-from tools.tables.events import Event, Record, decode
+from tools.tables.events import Event, Reader, Record
 from tools.tables.producer import Feed
 from tools.tables.repair_source import ENVELOPE, ROW, Change, Source
 from tools.tables.trial import Stage
@@ -27,7 +27,7 @@ _COUNTS = ("missing_rows", "stale_rows", "deleted_rows_present", "duplicate_keys
 
 class _Trial:
     def __init__(self, stage: Stage, registry: str, form: str, table_type: str, index: str) -> None:
-        self._stage, self._registry, self._form = stage, registry, form
+        self._stage, self._form = stage, form
         self._source = Source(1)
         self._feed = Feed(stage.topics, registry)
         ordering = "_event_lsn" if form == "envelopes" else "version"
@@ -42,7 +42,7 @@ class _Trial:
             self._config["output"]["value"] = "keyed-row"
             options = read_properties(stage.spark, stage.lakekey(self._config, "writer-config"))
         self._options, self._table = options, stage.table(options)
-        self._seen: set[tuple[str, int | None, int | None]] = set()
+        self._reader = Reader(stage.topics, registry)
 
     def violations(self) -> list[str]:
         self._write_wrongly()
@@ -56,7 +56,7 @@ class _Trial:
         if self._form != "flat rows":
             sent = json.loads(self._lakekey("repair", "--yes", "--json", "--save", str(saved)))
             found += [f"the repair left {sent['left']}"] if sent["left"] else []
-            self._table.commit(self._news(str(self._config["output"]["topic"])))
+            self._table.commit(self._reader.news(str(self._config["output"]["topic"])))
         # Events must mend everything, except for flat rows and under a global index.
         if self._form == "flat rows" or self._options["hoodie.index.type"].startswith("GLOBAL"):
             file = str(saved.with_suffix(".plan"))
@@ -106,22 +106,13 @@ class _Trial:
             }
             self._stage.lakekey(self._config | careless, "run", "--until-end")
             topic = str(self._config["output"]["topic"])
-        self._table.commit([e for e in self._news(topic) if e.id not in (lost or ())])
+        self._table.commit([e for e in self._reader.news(topic) if e.id not in (lost or ())])
 
     def _produce(self, changes: list[Change]) -> None:
         if self._form == "flat rows":
             self._feed.write(ROW, [(change.id, change.row) for change in changes])
         else:
             self._feed.write(ENVELOPE, [(change.id, change.envelope()) for change in changes])
-
-    def _news(self, topic: str) -> list[Event]:
-        events = []
-        for message in self._stage.topics.read(topic):
-            place = (topic, message.partition(), message.offset())
-            if place not in self._seen and (event := decode(message, self._registry)):
-                self._seen.add(place)
-                events.append(event)
-        return events
 
     def _rows(self) -> list[Record]:
         return [

@@ -13,7 +13,7 @@ from tools.kafka.maven import ToolError
 from tools.kafka.topics import Topics, unique
 from tools.spark.session import read_properties
 from tools.tables import plan, rule, turmoil
-from tools.tables.events import Event, decode, latest_schema
+from tools.tables.events import Event, Reader, latest_schema
 from tools.tables.table import Table, WriterError
 
 OUTPUT_PARTITIONS = 3
@@ -78,7 +78,7 @@ class Trial:
         self._output = str(self._config["output"]["topic"])
         self._letters = str(self._config["dead_letter"]["topic"])
         self._direct, self._through = stage.table(options), stage.table_behind(self._config)
-        self._seen: set[tuple[str, int | None, int | None]] = set()
+        self._reader = Reader(stage.topics, registry)
         self._events: list[Event] = []
         self._held_back: dict[str, str] = {}
         self.violations: list[str] = []
@@ -103,7 +103,7 @@ class Trial:
         if not any(truth[row] for row in right):
             raise ToolError("no live row is right without lakekey, so the trial shows nothing")
         self.notes.append(f"of {len(truth)} rows, right: {len(right)} direct")
-        self._compare("through lakekey", truth, self._news(self._letters))
+        self._compare("through lakekey", truth, self._reader.news(self._letters))
 
     def replay(self, truth: rule.Truth) -> None:
         """Replays the dead letters with every time allowed, after which no row may be wrong."""
@@ -111,7 +111,7 @@ class Trial:
         self._stage.lakekey(self._config, "dlq", "replay")
         self._through.commit(self._new_output())
         self._held_back.clear()
-        letters = self._news(self._letters)
+        letters = self._reader.news(self._letters)
         superseded = sum(letter.reason == "superseded" for letter in letters)
         self._compare(f"after a replay ({superseded} superseded)", truth, letters)
 
@@ -125,7 +125,9 @@ class Trial:
             fate = "fails"
         self._stage.lakekey(self._config, "run", "--until-end")
         self._through.upsert(self._new_output())
-        self._compare(f"after harmful values (direct {fate})", truth, self._news(self._letters))
+        self._compare(
+            f"after harmful values (direct {fate})", truth, self._reader.news(self._letters)
+        )
 
     def _compare(self, step: str, truth: rule.Truth, letters: list[Event]) -> None:
         newest: dict[str, int] = {}
@@ -139,12 +141,12 @@ class Trial:
         self.notes.append(f"{len(rule.right_rows(truth, rows))} {step}")
 
     def _new_input(self) -> list[Event]:
-        events = self._news(self._input)
+        events = self._reader.news(self._input)
         self._events += events
         return events
 
     def _new_output(self) -> list[Event]:
-        events = _in_batches(self._news(self._output))
+        events = _in_batches(self._reader.news(self._output))
         if not self._is_keyed:
             return events
         # Read with the latest schema, as Hudi Streamer does. A column is lost unless the newest
@@ -152,16 +154,6 @@ class Trial:
         self._through.schema = latest_schema(self._registry, self._output)
         if any(len(e.schema["fields"]) > len(self._through.schema["fields"]) for e in events):
             self.violations.append("the output's latest schema is not its newest")
-        return events
-
-    def _news(self, topic: str) -> list[Event]:
-        """Returns the events added to the topic since the last call."""
-        events = []
-        for message in self._stage.topics.read(topic):
-            place = (topic, message.partition(), message.offset())
-            if place not in self._seen and (event := decode(message, self._registry)):
-                self._seen.add(place)
-                events.append(event)
         return events
 
 
